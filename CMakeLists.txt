@@ -41,8 +41,9 @@ endfunction()
 pitcrew_module(common src/common PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::EVENT)
 pitcrew_module(core src/core common)
 
-foreach(dir src/spec src/http src/azure src/notify src/slurm src/ssh src/store src/sim src/daemon src/cli src/agent
-            sandbox/cloud sandbox/host bench)
+file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt sandbox/*/CMakeLists.txt bench/CMakeLists.txt)
+foreach(part ${parts})
+    get_filename_component(dir ${part} DIRECTORY)
     add_subdirectory(${dir})
 endforeach()
 

@@ -30,6 +30,14 @@ typedef struct {
     int64_t blind_timeout_ms;  /* 30m: without sight of Slurm or the cloud, before pausing */
 } Timing;
 
+/* How many nodes a pool of a managed cluster has. A fixed pool's minimum is its maximum. */
+typedef struct {
+    char **names; /* of every node that it may have, as many as `max`, in order */
+    int min, max;
+    int64_t idle_ms;   /* after which a node goes; negative for never */
+    char **keep_alive; /* names that are always up */
+} PoolScale;
+
 typedef enum { REPAIR_OFF, REPAIR_OBSERVE, REPAIR_AUTO } RepairMode;
 
 typedef struct {

@@ -76,6 +76,7 @@ void world_free(World *world)
     if (!world)
         return;
     row_free(world->group);
+    row_free(world->estate);
     row_free(world->breaker);
     g_hash_table_unref(world->casualties_by_run);
     g_ptr_array_unref(world->casualties);
@@ -257,6 +258,8 @@ static bool place_row(World *world, Row *row)
         world->breaker = (Breaker *)row;
     } else if (row->type == &GROUP_CHECK_ROW && !world->group) {
         world->group = (GroupCheck *)row;
+    } else if (row->type == &ESTATE_ROW && !world->estate) {
+        world->estate = (Estate *)row;
     } else if (row->type == &ROLLOUT_ROW) {
         rollout_install((Rollout *)row, world);
     } else if (world->rollout && world->rollout->row.id == row->parent) {
@@ -277,9 +280,10 @@ void world_add_row(World *world, Row *row)
 bool world_load_row(World *world, const char *kind, int64_t id, int64_t parent, const json_t *body,
                     Error **err)
 {
-    static const RowType *const TYPES[] = {
-        &ROLLOUT_ROW, &MEMBER_ROW, &MODEL_LOCK_ROW, &PIT_STOP_ROW, &SET_UPDATE_ROW,
-        &HEALTH_ROW,  &REPAIR_ROW, &CASUALTY_ROW,   &BREAKER_ROW,  &GROUP_CHECK_ROW};
+    static const RowType *const TYPES[] = {&ROLLOUT_ROW,     &MEMBER_ROW,     &MODEL_LOCK_ROW,
+                                           &PIT_STOP_ROW,    &SET_UPDATE_ROW, &HEALTH_ROW,
+                                           &REPAIR_ROW,      &CASUALTY_ROW,   &BREAKER_ROW,
+                                           &GROUP_CHECK_ROW, &ESTATE_ROW};
     Row *row = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(TYPES) && !row; i++)
@@ -319,6 +323,7 @@ GPtrArray *world_changed_rows(const World *world)
     }
     add_if_changed(rows, (Row *)world->breaker);
     add_if_changed(rows, (Row *)world->group);
+    add_if_changed(rows, (Row *)world->estate);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         EACH (Row, row, lists[i])
             add_if_changed(rows, row);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/cloud.h"
+#include "core/estate.h"
 #include "core/guest.h"
 #include "core/job_report.h"
 #include "core/row.h"
@@ -93,6 +94,7 @@ typedef struct {
     GHashTable *healths_by_vm, *casualties_by_run;
     Breaker *breaker;  /* NULL until a node has had a fault */
     GroupCheck *group; /* under way, or NULL */
+    Estate *estate;    /* NULL in an adopted cluster */
 } World;
 
 World *world_new(void);

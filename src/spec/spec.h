@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "core/settings.h"
+#include "spec/managed.h"
 
 enum { SPEC_MAX_BYTES = 1 << 20 };
 
@@ -17,7 +18,8 @@ typedef struct {
     char **scale_sets; /* whole resource ids */
     char *image;       /* what the pool should run (VERSION, URN or ID), or NULL */
     Budget max_unavailable;
-    char *cost_per_hour; /* of one node: a decimal number, in any currency; or NULL */
+    char *cost_per_hour;  /* of one node: a decimal number, in any currency; or NULL */
+    ManagedPool *managed; /* NULL in an adopted cluster */
 } PoolSpec;
 
 typedef struct {
@@ -84,6 +86,7 @@ typedef struct {
     GPtrArray *notify;     /* Webhook */
     char *hooks_directory; /* that the scheduler and every node see; NULL for slurm.conf's */
     char *console_url;     /* or NULL */
+    ManagedSpec *managed;  /* NULL for a cluster that is adopted */
 } Spec;
 
 /* Reads no file and no environment. `path` is absolute: it places errors, as PATH:LINE:COLUMN,
