@@ -48,6 +48,11 @@ json_t *change(const Invocation *call, const char *cluster, const char *path, js
 
     if (!preview)
         return NULL;
+    if (json_bool_at(preview, "repeated")) {
+        if (!options->json)
+            say("That was already asked for with this key, so it is not done again.");
+        return g_steal_pointer(&preview);
+    }
     if (!options->json)
         show(preview);
     else if (!options->yes && !options->dry_run)

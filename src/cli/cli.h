@@ -10,19 +10,43 @@ typedef struct {
     char *pool, *image, *max_unavailable, *pace, *soak, *ticket, *expect_kernel, *exclude;
     char *out, *plan, *id, *limit, *max_wait, *by, *at, *hours;
     char *trace, *nodes, *cores, *service, *start, *html;
-    char *format, *since, *webhook;
+    char *format, *since, *webhook, *idempotency_key;
     char **waive;
 } Options;
 
 typedef struct {
     const char *verb; /* the command's last word */
-    char **operands;  /* as many as it takes */
+    char **operands;  /* as many as it was given, and NULL */
     const Options *options;
 } Invocation;
 
 /* Gives the exit status. With *err set, the error decides it instead. */
 typedef int CommandFn(const Invocation *call, Error **err);
 
+typedef struct {
+    const char *name;     /* one word or two */
+    const char *operands; /* "CLUSTER [NODE]"; the last may be "KEY..." or "[WORD...]" */
+    const char *flags;    /* which of the common ones it takes */
+    CommandFn *run;
+    const char *about, *example;
+    const GOptionEntry *own_flags; /* ends with an empty one; or NULL */
+} Command;
+
+#define CHANGING "wait dry-run yes idempotency-key json"
+
+/* Texts are taken as bytes, so that the locale cannot refuse them. */
+/* clang-format off */
+#define SWITCH(name, place, about) {name, 0, 0, G_OPTION_ARG_NONE, place, about, NULL}
+#define VALUE(name, place, value, about) {name, 0, 0, G_OPTION_ARG_FILENAME, place, about, value}
+#define VALUES(name, place, value, about) {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place, about, value}
+/* clang-format on */
+
+/* Each ends with an empty one. */
+extern const Command FILE_COMMANDS[], LIFECYCLE_COMMANDS[], SCALE_COMMANDS[], HEAD_COMMANDS[],
+    CONFIGURE_COMMANDS[], PROJECT_COMMANDS[], CONNECT_COMMANDS[], COST_COMMANDS[],
+    CYCLECLOUD_COMMANDS[];
+
+CommandFn command_actions;
 CommandFn command_serve, command_validate, command_simulate;
 CommandFn command_cluster_adopt, command_cluster_list, command_cluster_show,
     command_cluster_release;

@@ -10,6 +10,13 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
 
+static const char *idempotency_key;
+
+void client_use_key(const char *key)
+{
+    idempotency_key = key;
+}
+
 static size_t collect(char *bytes, size_t size, size_t count, void *reply)
 {
     g_string_append_len(reply, bytes, (gssize)(size * count));
@@ -35,6 +42,13 @@ static CURLcode perform(const char *url, const char *body, GString *reply)
     g_autofree char *header = g_strconcat("Pitcrew-Sudo-User: ", person, NULL);
     struct curl_slist *headers = curl_slist_append(curl_slist_append(NULL, header), "Expect:");
 
+    /* A plan changes nothing, and comes before the request that the key is for. */
+    if (idempotency_key && body && !g_str_has_suffix(url, "/plan")) {
+        g_autofree char *key = g_uri_escape_string(idempotency_key, NULL, FALSE);
+        g_autofree char *line = g_strconcat("Idempotency-Key: ", key, NULL);
+
+        headers = curl_slist_append(headers, line);
+    }
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path());
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -61,11 +75,9 @@ static void take_error(const json_t *error, Error **err)
     error_set(err, kind, json_text_at(error, "remedy"), "%s", json_text_at(error, "cause"));
 }
 
-json_t *client_call(const char *cluster, const char *path, const json_t *body, Error **err)
+json_t *client_request(const char *path, const json_t *body, Error **err)
 {
-    g_autofree char *name = g_uri_escape_string(cluster ? cluster : "", NULL, FALSE);
-    g_autofree char *url =
-        g_strconcat("http://localhost/api/v1/clusters", cluster ? "/" : "", name, path, NULL);
+    g_autofree char *url = g_strconcat("http://localhost/api/v1", path, NULL);
     g_autofree char *text = body ? json_format(body, false) : NULL;
     g_autofree char *home = home_path();
     g_autoptr(GString) reply = g_string_new(NULL);
@@ -90,6 +102,14 @@ json_t *client_call(const char *cluster, const char *path, const json_t *body, E
         return NULL;
     }
     return g_steal_pointer(&result);
+}
+
+json_t *client_call(const char *cluster, const char *path, const json_t *body, Error **err)
+{
+    g_autofree char *name = g_uri_escape_string(cluster ? cluster : "", NULL, FALSE);
+    g_autofree char *whole = g_strconcat("/clusters", cluster ? "/" : "", name, path, NULL);
+
+    return client_request(whole, body, err);
 }
 
 json_t *client_get_patiently(const char *cluster, const char *path, Error **err)

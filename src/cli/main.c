@@ -5,20 +5,15 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/client.h"
 #include "cli/output.h"
+#include "common/each.h"
 #include "common/text.h"
 
 static Options options;
 
-/* Texts are taken as bytes, so that the locale cannot refuse them. */
-#define FLAG(name, field, about)                                                                   \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_NONE, &options.field, about, NULL                                 \
-    }
-#define TEXT(name, field, value, about)                                                            \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME, &options.field, about, value                            \
-    }
+#define FLAG(name, field, about) SWITCH(name, &options.field, about)
+#define TEXT(name, field, value, about) VALUE(name, &options.field, value, about)
 
 /* clang-format off */
 static const GOptionEntry FLAGS[] = {
@@ -42,7 +37,7 @@ static const GOptionEntry FLAGS[] = {
     TEXT("ticket", ticket, "ID", "A change ticket, for the record"),
     TEXT("expect-kernel", expect_kernel, "GLOB", "What `uname -r` must show on the new image"),
     TEXT("exclude", exclude, "NODES", "Leave these nodes alone"),
-    {"waive", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.waive, "Let this check fail; may be repeated", "CHECK"},
+    VALUES("waive", &options.waive, "CHECK", "Let this check fail; may be repeated"),
     FLAG("deep", deep, "Close the nodes, wait for their jobs, and add NCCL, containers and a job across them"),
     TEXT("format", format, "html|csv|json", "A page (the default), a spreadsheet or data"),
     TEXT("since", since, "DURATION", "How far back to list repairs (7d)"),
@@ -56,17 +51,13 @@ static const GOptionEntry FLAGS[] = {
     FLAG("wait", wait, "Show progress until it ends or needs you"),
     FLAG("dry-run", dry_run, "Show what would be done, and do nothing"),
     {"yes", 'y', 0, G_OPTION_ARG_NONE, &options.yes, "Do not ask", NULL},
+    TEXT("idempotency-key", idempotency_key, "KEY", "Act only once, however often this is run with that key"),
     FLAG("json", json, "Print JSON"),
 };
 
-#define CHANGING "wait dry-run yes json"
 #define UPGRADE "image pool max-unavailable pace max-wait by at hours allow-mixed auto-approve soak ticket expect-kernel exclude waive "
 
-static const struct CommandEntry {
-    const char *name, *operands, *flags;
-    CommandFn *run;
-    const char *about, *example;
-} COMMANDS[] = {
+static const Command COMMANDS[] = {
     {"serve", "", "", command_serve,
      "Run the daemon, with its state in PITCREW_HOME", ""},
     {"validate", "FILE", "json", command_validate,
@@ -79,6 +70,8 @@ static const struct CommandEntry {
      "Show which Slurm node is which VM", "prod"},
     {"cluster release", "CLUSTER", "force " CHANGING, command_cluster_release,
      "Remove every trace of Pitcrew from a cluster", "prod"},
+    {"cluster actions", "CLUSTER", "json", command_actions,
+     "Show what can be done to it now, and why not the rest", "prod"},
     {"doctor", "CLUSTER", "json", command_doctor,
      "Try every permission and connection", "prod"},
     {"status", "CLUSTER", "json", command_status,
@@ -141,26 +134,57 @@ static const struct CommandEntry {
      "Show whether they are installed; exit 1 if they are damaged", "prod"},
     {"hooks remove", "CLUSTER", CHANGING, command_hooks,
      "Take them away, and restore the site's lines", "prod"},
+    {0},
 };
 /* clang-format on */
 
-typedef struct CommandEntry CommandEntry;
+static const Command *const TABLES[] = {COMMANDS,
+                                        FILE_COMMANDS,
+                                        LIFECYCLE_COMMANDS,
+                                        SCALE_COMMANDS,
+                                        HEAD_COMMANDS,
+                                        CONFIGURE_COMMANDS,
+                                        PROJECT_COMMANDS,
+                                        CONNECT_COMMANDS,
+                                        COST_COMMANDS,
+                                        CYCLECLOUD_COMMANDS,
+                                        NULL};
+
+/* Commands that share their first word stand together. */
+static GPtrArray *commands;
+
+static void gather_commands(void)
+{
+    commands = g_ptr_array_new();
+    for (const Command *const *table = TABLES; *table; table++) {
+        for (const Command *command = *table; command->name; command++) {
+            size_t length = strcspn(command->name, " ") + 1;
+            int place = -1;
+
+            for (unsigned i = 0; i < commands->len; i++) {
+                if (strncmp(((Command *)commands->pdata[i])->name, command->name, length) == 0)
+                    place = (int)i + 1;
+            }
+            g_ptr_array_insert(commands, place, (void *)command);
+        }
+    }
+}
 
 static void show_overview(const char *group)
 {
     Table *table = table_new("  ", NULL);
-    const CommandEntry *example = NULL;
+    const Command *example = NULL;
 
-    say("Pitcrew upgrades and repairs the nodes of a busy Slurm cluster on Azure, in place.\n");
+    say("Pitcrew creates, scales, upgrades and repairs Slurm clusters on Azure.\n");
     say("Usage: pitcrew COMMAND [OPTION...]\n\nCommands:");
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
-        g_autofree char *usage = g_strjoin(" ", COMMANDS[i].name, COMMANDS[i].operands, NULL);
+    EACH (const Command, command, commands) {
+        g_autofree char *usage = g_strjoin(" ", command->name, command->operands, NULL);
 
-        if (!g_str_has_prefix(COMMANDS[i].name, group))
+        if (!g_str_has_prefix(command->name, group))
             continue;
-        table_row(table, usage, COMMANDS[i].about, NULL);
-        if (!example || COMMANDS[i].run == command_upgrade_start)
-            example = &COMMANDS[i];
+        table_row(table, usage, command->about, NULL);
+        if (!example || command->run == command_upgrade_start)
+            example = command;
     }
     table_finish(table);
     if (example)
@@ -178,21 +202,22 @@ static bool is_group(const char *word)
 {
     g_autofree char *start = g_strconcat(word, " ", NULL);
 
-    for (size_t i = 0; word && i < G_N_ELEMENTS(COMMANDS); i++) {
-        if (g_str_has_prefix(COMMANDS[i].name, start))
+    EACH (const Command, command, word ? commands : NULL) {
+        if (g_str_has_prefix(command->name, start))
             return true;
     }
     return false;
 }
 
-static const CommandEntry *find_command(const char *name, Error **err)
+static const Command *find_command(const char *name, Error **err)
 {
-    const char *names[G_N_ELEMENTS(COMMANDS) + 1] = {NULL};
+    g_autofree const char **names = g_new0(const char *, commands->len + 1);
+    size_t count = 0;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
-        if (text_equal(COMMANDS[i].name, name))
-            return &COMMANDS[i];
-        names[i] = COMMANDS[i].name;
+    EACH (const Command, command, commands) {
+        if (text_equal(command->name, name))
+            return command;
+        names[count++] = command->name;
     }
     const char *nearest = text_nearest(name, names);
 
@@ -208,7 +233,7 @@ static const CommandEntry *find_command(const char *name, Error **err)
     return NULL;
 }
 
-static GOptionContext *context_for(const CommandEntry *command)
+static GOptionContext *context_for(const Command *command)
 {
     GOptionContext *context = g_option_context_new(command->operands);
     g_auto(GStrv) wanted = g_strsplit(command->flags, " ", -1);
@@ -219,6 +244,8 @@ static GOptionContext *context_for(const CommandEntry *command)
     g_set_prgname(program);
     g_option_context_set_summary(context, command->about);
     g_option_context_set_description(context, example);
+    if (command->own_flags)
+        g_option_context_add_main_entries(context, command->own_flags, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
         if (text_listed(wanted, FLAGS[i].long_name))
             g_option_context_add_main_entries(context, (GOptionEntry[]){FLAGS[i], {0}}, NULL);
@@ -226,11 +253,31 @@ static GOptionContext *context_for(const CommandEntry *command)
     return context;
 }
 
+static bool takes(const Command *command, unsigned count)
+{
+    g_auto(GStrv) operands = g_strsplit(command->operands, " ", -1);
+    unsigned needed = 0;
+
+    for (char **operand = operands; *operand; operand++)
+        needed += **operand != '[';
+    return count >= needed &&
+           (count <= g_strv_length(operands) || strstr(command->operands, "..."));
+}
+
+/* GLib leaves it in when what follows looks like an option. */
+static void drop_separator(char **words)
+{
+    while (*words && !text_equal(*words, "--"))
+        words++;
+    g_free(*words);
+    for (; *words; words++)
+        *words = words[1];
+}
+
 /* argv[0] is the command's last word. */
-static int run_command(const CommandEntry *command, char **argv, Error **err)
+static int run_command(const Command *command, char **argv, Error **err)
 {
     g_autoptr(GOptionContext) context = context_for(command);
-    g_auto(GStrv) operands = g_strsplit(command->operands, " ", -1);
     g_auto(GStrv) words = g_strdupv(argv);
     g_autofree char *remedy = g_strdup_printf("See `pitcrew %s --help`.", command->name);
     g_autoptr(GError) usage_error = NULL;
@@ -239,11 +286,13 @@ static int run_command(const CommandEntry *command, char **argv, Error **err)
         error_set(err, ERR_INVALID, remedy, "%s", usage_error->message);
         return EXIT_USAGE;
     }
-    if (g_strv_length(words + 1) != g_strv_length(operands) || text_listed(words + 1, "")) {
+    drop_separator(words);
+    if (!takes(command, g_strv_length(words + 1)) || text_listed(words + 1, "")) {
         error_set(err, ERR_INVALID, remedy, "`pitcrew %s` takes %s", command->name,
-                  *operands ? command->operands : "no operand");
+                  *command->operands ? command->operands : "no operand");
         return EXIT_USAGE;
     }
+    client_use_key(options.idempotency_key);
     return command->run(&(Invocation){argv[0], words + 1, &options}, err);
 }
 
@@ -265,7 +314,7 @@ static int run(char **argv, Error **err)
         return verb ? EXIT_DONE : EXIT_USAGE;
     }
     g_autofree char *name = grouped ? g_strjoin(" ", argv[0], verb, NULL) : g_strdup(verb);
-    const CommandEntry *command = find_command(name, err);
+    const Command *command = find_command(name, err);
 
     return command ? run_command(command, argv + grouped, err) : EXIT_USAGE;
 }
@@ -276,6 +325,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 
     setlocale(LC_CTYPE, "C.UTF-8");
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    gather_commands();
 
     int status = run(argv + 1, &err);
 

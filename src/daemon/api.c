@@ -16,8 +16,9 @@
 #include "common/hostlist.h"
 #include "common/text.h"
 #include "daemon/observe.h"
+#include "daemon/once.h"
 
-#define PREFIX "/api/v1/clusters"
+#define PREFIX "/api/v1"
 
 enum {
     MOST_HEADER_BYTES = 64 << 10,
@@ -28,48 +29,49 @@ enum {
     LONGEST_USER = 64,
 };
 
-/* Paths follow PREFIX, and "*" is a cluster's name. */
-static const struct {
-    enum evhttp_cmd_type method;
-    const char *path;
-    Handler *handle;
-} ROUTES[] = {
-    {EVHTTP_REQ_GET, "", api_cluster_list},
-    {EVHTTP_REQ_POST, "", api_cluster_adopt},
-    {EVHTTP_REQ_GET, "/*", api_cluster_show},
-    {EVHTTP_REQ_POST, "/*/release", api_cluster_release},
-    {EVHTTP_REQ_GET, "/*/status", api_status},
-    {EVHTTP_REQ_GET, "/*/drift", api_drift},
-    {EVHTTP_REQ_GET, "/*/events", api_events},
-    {EVHTTP_REQ_GET, "/*/doctor", api_doctor},
-    {EVHTTP_REQ_GET, "/*/upgrade", api_upgrade_status},
-    {EVHTTP_REQ_GET, "/*/upgrade/record", api_upgrade_record},
-    {EVHTTP_REQ_POST, "/*/upgrade/plan", api_upgrade_plan},
-    {EVHTTP_REQ_POST, "/*/upgrade/start", api_upgrade_start},
-    {EVHTTP_REQ_POST, "/*/upgrade/pause", api_upgrade_control},
-    {EVHTTP_REQ_POST, "/*/upgrade/resume", api_upgrade_control},
-    {EVHTTP_REQ_POST, "/*/upgrade/approve", api_upgrade_control},
-    {EVHTTP_REQ_POST, "/*/upgrade/rollback", api_upgrade_control},
-    {EVHTTP_REQ_POST, "/*/upgrade/cancel", api_upgrade_control},
-    {EVHTTP_REQ_POST, "/*/nodes/resume", api_node_resume},
-    {EVHTTP_REQ_POST, "/*/nodes/trust", api_node_trust},
-    {EVHTTP_REQ_POST, "/*/nodes/check", api_node_check},
-    {EVHTTP_REQ_POST, "/*/nodes/deep-check", api_node_check_deeply},
-    {EVHTTP_REQ_POST, "/*/nodes/reboot", api_node_repair},
-    {EVHTTP_REQ_POST, "/*/nodes/reimage", api_node_repair},
-    {EVHTTP_REQ_POST, "/*/nodes/replace", api_node_repair},
-    {EVHTTP_REQ_POST, "/*/nodes/cancel", api_node_cancel},
-    {EVHTTP_REQ_GET, "/*/nodes/history", api_node_history},
-    {EVHTTP_REQ_GET, "/*/repairs", api_repair_status},
-    {EVHTTP_REQ_GET, "/*/repairs/requested", api_repairs_requested},
-    {EVHTTP_REQ_POST, "/*/repairs/reset", api_repair_reset},
-    {EVHTTP_REQ_GET, "/*/jobs", api_jobs},
-    {EVHTTP_REQ_GET, "/*/report", api_report},
-    {EVHTTP_REQ_POST, "/*/notify/test", api_notify_test},
-    {EVHTTP_REQ_GET, "/*/hooks", api_hooks_status},
-    {EVHTTP_REQ_POST, "/*/hooks/install", api_hooks_install},
-    {EVHTTP_REQ_POST, "/*/hooks/remove", api_hooks_remove},
+static const Route ROUTES[] = {
+    {ROUTE_GET, "/clusters", api_cluster_list},
+    {ROUTE_POST, "/clusters", api_cluster_adopt},
+    {ROUTE_GET, "/clusters/*", api_cluster_show},
+    {ROUTE_GET, "/clusters/*/actions", api_actions},
+    {ROUTE_POST, "/clusters/*/release", api_cluster_release, ACTION_RELEASE},
+    {ROUTE_GET, "/clusters/*/status", api_status},
+    {ROUTE_GET, "/clusters/*/drift", api_drift},
+    {ROUTE_GET, "/clusters/*/events", api_events},
+    {ROUTE_GET, "/clusters/*/doctor", api_doctor},
+    {ROUTE_GET, "/clusters/*/upgrade", api_upgrade_status},
+    {ROUTE_GET, "/clusters/*/upgrade/record", api_upgrade_record},
+    {ROUTE_POST, "/clusters/*/upgrade/plan", api_upgrade_plan},
+    {ROUTE_POST, "/clusters/*/upgrade/start", api_upgrade_start, ACTION_UPGRADE},
+    {ROUTE_POST, "/clusters/*/upgrade/pause", api_upgrade_control, ACTION_STEER_UPGRADE},
+    {ROUTE_POST, "/clusters/*/upgrade/resume", api_upgrade_control, ACTION_STEER_UPGRADE},
+    {ROUTE_POST, "/clusters/*/upgrade/approve", api_upgrade_control, ACTION_STEER_UPGRADE},
+    {ROUTE_POST, "/clusters/*/upgrade/rollback", api_upgrade_control, ACTION_STEER_UPGRADE},
+    {ROUTE_POST, "/clusters/*/upgrade/cancel", api_upgrade_control, ACTION_STEER_UPGRADE},
+    {ROUTE_POST, "/clusters/*/nodes/resume", api_node_resume, ACTION_NODES},
+    {ROUTE_POST, "/clusters/*/nodes/trust", api_node_trust, ACTION_TRUST},
+    {ROUTE_POST, "/clusters/*/nodes/check", api_node_check, ACTION_NODES},
+    {ROUTE_POST, "/clusters/*/nodes/deep-check", api_node_check_deeply, ACTION_NODES},
+    {ROUTE_POST, "/clusters/*/nodes/reboot", api_node_repair, ACTION_NODES},
+    {ROUTE_POST, "/clusters/*/nodes/reimage", api_node_repair, ACTION_NODES},
+    {ROUTE_POST, "/clusters/*/nodes/replace", api_node_repair, ACTION_NODES},
+    {ROUTE_POST, "/clusters/*/nodes/cancel", api_node_cancel, ACTION_NODES},
+    {ROUTE_GET, "/clusters/*/nodes/history", api_node_history},
+    {ROUTE_GET, "/clusters/*/repairs", api_repair_status},
+    {ROUTE_GET, "/clusters/*/repairs/requested", api_repairs_requested},
+    {ROUTE_POST, "/clusters/*/repairs/reset", api_repair_reset, ACTION_NODES},
+    {ROUTE_GET, "/clusters/*/jobs", api_jobs},
+    {ROUTE_GET, "/clusters/*/report", api_report},
+    {ROUTE_POST, "/clusters/*/notify/test", api_notify_test},
+    {ROUTE_GET, "/clusters/*/hooks", api_hooks_status},
+    {ROUTE_POST, "/clusters/*/hooks/install", api_hooks_install, ACTION_HOOKS},
+    {ROUTE_POST, "/clusters/*/hooks/remove", api_hooks_remove, ACTION_HOOKS},
+    {0},
 };
+
+static const Route *const TABLES[] = {
+    ROUTES,       LIFECYCLE_ROUTES, CLONE_ROUTES, CONFIGURE_ROUTES,  PROJECT_ROUTES,
+    SCALE_ROUTES, HEAD_ROUTES,      COST_ROUTES,  CYCLECLOUD_ROUTES, NULL};
 
 static const int STATUS_OF[] = {
     [ERR_FAILED] = 500,   [ERR_INVALID] = 400,   [ERR_NOT_FOUND] = 404, [ERR_DENIED] = 502,
@@ -142,57 +144,97 @@ static Cluster *find_cluster(Daemon *daemon, const char *name, Error **err)
     while ((cluster = daemon_cluster(daemon, name)) && cluster->leaving)
         task_wait();
     if (!cluster)
-        error_set(err, ERR_NOT_FOUND,
-                  "`pitcrew cluster list` shows the clusters that have been adopted.",
+        error_set(err, ERR_NOT_FOUND, "`pitcrew cluster list` shows the clusters.",
                   "there is no cluster named \"%s\"", name);
     return cluster;
 }
 
-/* Splits PREFIX/NAME/REST into NAME and the route's path. */
-static Handler *find_route(struct evhttp_request *http, const char *path, char **name)
+/* Splits PREFIX/KIND/NAME/REST into NAME and the route's path. */
+static const Route *find_route(struct evhttp_request *http, const char *path, char **name)
 {
-    if (!g_str_has_prefix(path, PREFIX))
+    enum evhttp_cmd_type method = evhttp_request_get_command(http);
+
+    if (!g_str_has_prefix(path, PREFIX "/") ||
+        (method != EVHTTP_REQ_GET && method != EVHTTP_REQ_POST))
         return NULL;
-    path += strlen(PREFIX);
 
-    size_t length = *path == '/' ? strcspn(path + 1, "/") : 0;
-    g_autofree char *escaped = length ? g_strndup(path + 1, length) : NULL;
-    g_autofree char *shape = length ? g_strconcat("/*", path + 1 + length, NULL) : g_strdup(path);
+    g_auto(GStrv) words = g_strsplit(path + strlen(PREFIX), "/", 4);
 
-    *name = escaped ? g_uri_unescape_string(escaped, NULL) : NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(ROUTES) && (*name || !escaped); i++) {
-        if (ROUTES[i].method == evhttp_request_get_command(http) &&
-            text_equal(ROUTES[i].path, shape))
-            return ROUTES[i].handle;
+    if (words[2]) {
+        if (!(*name = g_uri_unescape_string(words[2], NULL)))
+            return NULL;
+        text_set(&words[2], "*");
+    }
+    g_autofree char *shape = g_strjoinv("/", words);
+
+    for (const Route *const *table = TABLES; *table; table++) {
+        for (const Route *route = *table; route->path; route++) {
+            if ((route->method == ROUTE_GET) == (method == EVHTTP_REQ_GET) &&
+                text_equal(route->path, shape))
+                return route;
+        }
     }
     return NULL;
+}
+
+static void journal(const Request *request, const Route *route, const char *cluster)
+{
+    Daemon *daemon = request->daemon;
+    g_autofree char *text =
+        g_strdup_printf("%s asked for %s%s", request->who, route->path + strlen("/clusters/*/"),
+                        json_bool_at(request->input, "force") ? ", by force" : "");
+
+    store_begin(daemon->store);
+    store_add_event(daemon->store, cluster, daemon_now_ms(), "asked", NULL, text);
+    daemon_commit(daemon);
+}
+
+static json_t *carry_out(Request *request, Error **err)
+{
+    const Route *route = request->route;
+
+    if (!g_str_has_prefix(route->path, "/clusters/*"))
+        return route->handle(request, err);
+    if (!(request->cluster = find_cluster(request->daemon, request->name, err)) ||
+        !request_may(request, route->action, err))
+        return NULL;
+    if (route->action != ACTION_NONE && route->method == ROUTE_POST && !request->dry_run)
+        journal(request, route, request->name);
+    request->cluster->users++;
+
+    json_t *result = route->handle(request, err);
+
+    if (request->cluster && --request->cluster->users <= 1 && request->cluster->leaving)
+        tasks_wake(request->daemon->tasks);
+    return result;
 }
 
 static json_t *dispatch(Call *call, Error **err)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(call->http));
+    const char *key =
+        evhttp_find_header(evhttp_request_get_input_headers(call->http), "Idempotency-Key");
     g_autofree char *name = NULL;
-    Handler *handle = path ? find_route(call->http, path, &name) : NULL;
-    g_autoptr(json_t) input = handle ? read_input(call->http, err) : NULL;
+    const Route *route = path ? find_route(call->http, path, &name) : NULL;
+    g_autoptr(json_t) input = route ? read_input(call->http, err) : NULL;
 
-    if (!handle)
+    if (!route)
         error_set(err, ERR_NOT_FOUND, NULL, "there is no such route");
     if (!input)
         return NULL;
 
-    Request request = {call->daemon, NULL,      strrchr(path, '/') + 1,
-                       input,        call->who, json_bool_at(input, "dry_run")};
+    /* Whoever can reach the socket is the daemon's own user. */
+    Request request = {.daemon = call->daemon,
+                       .route = route,
+                       .name = name,
+                       .verb = strrchr(path, '/') + 1,
+                       .input = input,
+                       .who = call->who,
+                       .role = ROLE_ADMIN,
+                       .dry_run = json_bool_at(input, "dry_run")};
 
-    if (name && !(request.cluster = find_cluster(call->daemon, name, err)))
-        return NULL;
-    if (request.cluster)
-        request.cluster->users++;
-
-    json_t *result = handle(&request, err);
-
-    if (request.cluster && --request.cluster->users <= 1 && request.cluster->leaving)
-        tasks_wake(call->daemon->tasks);
-    return result;
+    return key && route->method == ROUTE_POST ? once(key, path, carry_out, &request, err)
+                                              : carry_out(&request, err);
 }
 
 static void serve(void *arg)

@@ -1,0 +1,6 @@
+/* Keys, users and Slurm's configuration. */
+#include "cli/cli.h"
+
+const Command CONFIGURE_COMMANDS[] = {
+    {0},
+};

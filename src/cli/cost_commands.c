@@ -1,0 +1,6 @@
+/* What a cluster costs, and committed plans. */
+#include "cli/cli.h"
+
+const Command COST_COMMANDS[] = {
+    {0},
+};

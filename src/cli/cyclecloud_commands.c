@@ -1,0 +1,6 @@
+/* Beside CycleCloud. */
+#include "cli/cli.h"
+
+const Command CYCLECLOUD_COMMANDS[] = {
+    {0},
+};

@@ -1,0 +1,6 @@
+/* Commands that write cluster files. */
+#include "cli/cli.h"
+
+const Command FILE_COMMANDS[] = {
+    {0},
+};

@@ -1,0 +1,6 @@
+/* Creating, changing and ending a managed cluster. */
+#include "cli/cli.h"
+
+const Command LIFECYCLE_COMMANDS[] = {
+    {0},
+};

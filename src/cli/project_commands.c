@@ -1,0 +1,6 @@
+/* CycleCloud projects. */
+#include "cli/cli.h"
+
+const Command PROJECT_COMMANDS[] = {
+    {0},
+};

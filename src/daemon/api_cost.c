@@ -1,0 +1,6 @@
+/* What a cluster costs, and committed plans. */
+#include "daemon/api.h"
+
+const Route COST_ROUTES[] = {
+    {0},
+};
