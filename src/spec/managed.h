@@ -14,7 +14,8 @@ typedef struct {
     char *path; /* where machines see it */
     MountType type;
     char *address; /* of its server, or NULL for the scheduler's data disk */
-    char *export, *options;
+    char *export;  /* on the data disk, /data and the path */
+    char *options; /* or NULL */
 } MountSpec;
 
 /* One spec of a CycleCloud project. Lists of these are in the order in which they run. */
@@ -25,14 +26,14 @@ typedef struct {
 
 /* What the machines of one role or pool are made of, with the cluster's own settings first. */
 typedef struct {
-    char *size;     /* in the file's letter case: compare without regard to it */
-    char *image;    /* a URN or an id */
-    int os_disk_gb; /* or 0 for the image's */
-    char *cloud_init, *cloud_init_file; /* one, or neither */
-    GPtrArray *mounts;                  /* MountSpec */
-    GPtrArray *projects;                /* ProjectRef */
-    GHashTable *config;                 /* what `jetpack config` answers: dotted key → text */
-    bool test_projects;                 /* also run their tests/ */
+    char *size;          /* as Azure usually spells it, but compare without regard to case */
+    char *image;         /* a URN or an id */
+    int os_disk_gb;      /* or 0 for the image's */
+    char *cloud_init;    /* or NULL */
+    GPtrArray *mounts;   /* MountSpec */
+    GPtrArray *projects; /* ProjectRef */
+    GHashTable *config;  /* what `jetpack config` answers: dotted key → text */
+    bool test_projects;  /* also run their tests/ */
 } Recipe;
 
 typedef enum { POOL_HPC, POOL_HTC, POOL_GPU } PoolKind;
@@ -68,9 +69,9 @@ typedef struct {
 typedef struct {
     char *version;      /* "24.11" or "24.11.5", or NULL for whichever there is */
     SlurmSource source; /* for whatever the image lacks */
-    char *repository, *repository_key_file, *proxy;
-    char **packages; /* paths or URLs, as the nodes see them */
-    bool containers; /* Pyxis and Enroot */
+    char *repository, *repository_key, *proxy; /* the key is ASCII-armoured text */
+    char **packages;                           /* paths or URLs, as the nodes see them */
+    bool containers;                           /* Pyxis and Enroot */
     AccountingKind accounting;
     char *database_host, *database_user, *database_name;
     char *database_password_file, *database_ca_file;
@@ -101,4 +102,5 @@ typedef struct {
     char *admin;       /* the administrators' account, which has sudo */
     char **admin_keys; /* and its keys. The daemon has an account and a key of its own. */
     GPtrArray *users;  /* UserSpec */
+    char **unsettled;  /* what must still be filled in; empty but from definition_preview() */
 } ManagedSpec;

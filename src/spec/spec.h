@@ -71,6 +71,12 @@ typedef struct {
 } SshSpec;
 
 typedef struct {
+    char *url; /* of the retail price API, or NULL */
+    char *currency;
+    GHashTable *table; /* a size in lower case, or SIZE/spot → its hourly price, as text */
+} PricesSpec;
+
+typedef struct {
     char *name;
     CloudAccess azure;
     SshSpec ssh;
@@ -86,7 +92,8 @@ typedef struct {
     GPtrArray *notify;     /* Webhook */
     char *hooks_directory; /* that the scheduler and every node see; NULL for slurm.conf's */
     char *console_url;     /* or NULL */
-    ManagedSpec *managed;  /* NULL for a cluster that is adopted */
+    PricesSpec prices;
+    ManagedSpec *managed; /* NULL for a cluster that is adopted */
 } Spec;
 
 /* Reads no file and no environment. `path` is absolute: it places errors, as PATH:LINE:COLUMN,
