@@ -93,6 +93,14 @@ static GPtrArray *events_from_report(const json_t *items)
     return events;
 }
 
+static void stage_free(void *item)
+{
+    Stage *stage = item;
+
+    g_free(stage->name);
+    g_free(stage);
+}
+
 static json_t *disk_from_report(const json_t *disk)
 {
     const json_t *reported = json_at(disk, "places");
@@ -158,6 +166,7 @@ Guest *guest_from_error(const Error *err)
 
     guest->error = error_copy(err);
     guest->checks = g_ptr_array_new_with_free_func(check_free);
+    guest->stages = g_ptr_array_new_with_free_func(stage_free);
     return guest;
 }
 
@@ -181,6 +190,7 @@ void guest_free(Guest *guest)
     g_free(guest->physical_host);
     g_free(guest->resource_name);
     g_clear_pointer(&guest->events, g_ptr_array_unref);
+    g_ptr_array_unref(guest->stages);
     g_free(guest);
 }
 
@@ -219,6 +229,16 @@ static json_t *check_evidence(const Check *check)
     if (check->bandwidth > 0)
         json_object_set_new(item, "value", json_real(check->bandwidth));
     return item;
+}
+
+json_t *guest_stages(const Guest *guest)
+{
+    json_t *stages = json_array();
+
+    EACH (const Stage, stage, guest->stages)
+        json_array_append_new(
+            stages, json_pack("{ss sI}", "name", stage->name, "ms", (json_int_t)stage->took_ms));
+    return stages;
 }
 
 json_t *guest_evidence(const Guest *guest)

@@ -41,6 +41,12 @@ typedef struct {
     int64_t not_before_ms; /* 0 once it has begun */
 } CloudEvent;
 
+/* A part of a managed machine's set-up that has ended, in the order in which they ran. */
+typedef struct {
+    char *name;
+    int64_t took_ms;
+} Stage;
+
 typedef struct {
     int64_t asked_ms;
     Error *error;   /* it did not answer, or not with who it is; then only host_key may be set */
@@ -53,6 +59,7 @@ typedef struct {
     char *kernel_cursor; /* where its checks stopped reading the kernel's log */
     char *physical_host, *resource_name;
     GPtrArray *events; /* CloudEvent, its neighbours' too; NULL if they are unknown */
+    GPtrArray *stages; /* Stage; how set-up went is the check `setup` */
 } Guest;
 
 /* From the agent's reply. */
@@ -66,6 +73,9 @@ const Check *guest_check(const Guest *guest, CheckStatus status, char *const *wa
 
 /* The failed check that calls for the most, or NULL. */
 const Check *guest_worst(const Guest *guest, char *const *waivers);
+
+/* [{"name","ms"}] */
+json_t *guest_stages(const Guest *guest);
 
 /* Evidence for the record: image, OS release, kernel, disk and checks. */
 json_t *guest_evidence(const Guest *guest);

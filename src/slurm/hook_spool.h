@@ -13,6 +13,7 @@
 #include "core/job_report.h"
 
 #define SPOOL_LISTENING "listening"
+#define SPOOL_POWER "power" /* a line of `ended`: Slurm wants a node powered up or down */
 
 enum { SPOOL_BATCH_BYTES = 256 << 10, SPOOL_FILE_BYTES = 4 << 20 };
 
