@@ -1,15 +1,30 @@
 #include "core/estate.h"
 
+#include "common/text.h"
+
 const char *const CLUSTER_STATE_NAMES[] = {"Creating",    "Running",    "Failed",
                                            "Terminating", "Terminated", NULL};
 
 static const Field FIELDS[] = {
     FIELD_OF(Estate, state, CLUSTER_STATE_NAMES),
     FIELD(Estate, why, TEXT),
+    FIELD(Estate, remedy, TEXT),
+    FIELD(Estate, id, TEXT),
     FIELD(Estate, created_ms, INT64),
+    FIELD(Estate, ended_ms, INT64),
     FIELD(Estate, built, BOOL),
     FIELD(Estate, sizes, JSON),
     FIELD(Estate, heads, JSON),
+    FIELD(Estate, leaving_pools, LIST),
+    FIELD(Estate, forced, BOOL),
+    FIELD(Estate, deleting, BOOL),
+    FIELD(Estate, heads_in_service, BOOL),
+    FIELD(Estate, resources, JSON),
+    FIELD(Estate, drawn, TEXT),
+    FIELD(Estate, step, TEXT),
+    FIELD(Estate, attempt, INT),
+    FIELD(Estate, deadline_ms, INT64),
+    FIELD(Estate, ticket, TEXT),
     {0},
 };
 
@@ -18,6 +33,12 @@ const RowType ESTATE_ROW = {"estate", sizeof(Estate), FIELDS};
 ClusterState estate_state(const Estate *estate)
 {
     return estate ? estate->state : CLUSTER_RUNNING;
+}
+
+bool estate_is_emptying(const Estate *estate, const char *pool)
+{
+    return estate &&
+           (estate->state >= CLUSTER_TERMINATING || text_listed(estate->leaving_pools, pool));
 }
 
 bool estate_size(const Estate *estate, const char *name, VmSize *size)

@@ -32,16 +32,33 @@ typedef struct {
     Row row;
     ClusterState state;
     char *why; /* what it is doing, or why it failed */
-    int64_t created_ms;
+    char *remedy;
+    char *id; /* random; its resources bear it */
+    int64_t created_ms, ended_ms;
     bool built;    /* its resources have all been seen to exist, so its loop can run */
     json_t *sizes; /* read with estate_size() */
     json_t *heads; /* read with estate_heads() */
+
+    char **leaving_pools;  /* that are being emptied, to be removed */
+    bool forced;           /* its termination does not wait for jobs */
+    bool deleting;         /* the record goes once it has been terminated */
+    bool heads_in_service; /* other work has them in hand, so the builder leaves them be */
+
+    /* The builder's. */
+    json_t *resources; /* [{"kind","id"}]: all that we may have made, in order */
+    char *drawn;       /* a digest of the blueprint that the cloud was last seen to match */
+    char *step;        /* the id of the resource in hand */
+    int attempt;
+    int64_t deadline_ms;
+    char *ticket;
 } Estate;
 
 extern const RowType ESTATE_ROW;
 
 /* An adopted cluster has no estate, and is always running. */
 ClusterState estate_state(const Estate *estate);
+/* Whether the pool is to give up all its nodes, and start no more. */
+bool estate_is_emptying(const Estate *estate, const char *pool);
 /* Texts are borrowed from the row, so hold none across a wait. */
 bool estate_size(const Estate *estate, const char *name, VmSize *size);
 /* An array of Head, the scheduler first. */

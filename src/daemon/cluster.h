@@ -32,8 +32,12 @@ struct Cluster {
     Daemon *daemon;
     Spec *spec;
     char *spec_hash;
-    bool trial;   /* being looked over before adoption, so nothing is stored */
-    bool passive; /* observed, but no pass is run */
+    json_t *definition;    /* NULL if it is adopted; see amend.h */
+    int version;           /* of that */
+    GPtrArray *past_specs; /* which tasks may still be reading */
+    char *public_key;      /* of spec->ssh.key_file, which we made */
+    bool trial;            /* being looked over before adoption, so nothing is stored */
+    bool passive;          /* observed, but no pass is run */
     World *world;
     Azure *azure;
     Ssh *ssh;
