@@ -10,6 +10,8 @@
 /* The two scripts, for g_free(). Each ends by running `site_script`, unless that is NULL. */
 char *hook_node_script(const char *bin, const char *site_script);
 char *hook_controller_script(const char *spool, const char *site_script);
+/* What power saving calls in a managed cluster. It only wakes the daemon, and so ends at once. */
+char *hook_power_script(const char *spool);
 
 /* Runs a script on the scheduler with the words, which end with NULL, as its arguments. */
 char *hook_ask(const HookSite *site, Error **err, const char *script, ...) G_GNUC_NULL_TERMINATED;

@@ -8,7 +8,7 @@
 
 #define PREAMBLE                                                                                   \
     "#!/bin/sh\n"                                                                                  \
-    "# Written by `pitcrew hooks install`. Take it away with `pitcrew hooks remove`.\n"
+    "# Written by Pitcrew. From an adopted cluster, `pitcrew hooks remove` takes it away.\n"
 
 /* The derived code is that of the worst step, which may have failed though the job did not. Slurm
  * waits for whatever holds the script's output open, so the agent does not get it. */
@@ -65,6 +65,14 @@ char *hook_controller_script(const char *spool, const char *site_script)
     g_autofree char *ours = spool_writer(spool);
 
     return whole_script(ours, site_script, false);
+}
+
+char *hook_power_script(const char *spool)
+{
+    g_autofree char *quoted = g_shell_quote(spool);
+    g_autofree char *ours = g_strdup_printf("echo " SPOOL_POWER " >>%s/ended\n", quoted);
+
+    return whole_script(ours, NULL, false);
 }
 
 char *hook_script_with(const char *script, char *const *words)
