@@ -95,10 +95,22 @@ static GPtrArray *events_from_report(const json_t *items)
 
 static void stage_free(void *item)
 {
-    Stage *stage = item;
+    SetupStage *stage = item;
 
     g_free(stage->name);
     g_free(stage);
+}
+
+static void read_stages(const json_t *items, GPtrArray *stages)
+{
+    for (size_t i = 0; i < MIN(json_array_size(items), MOST_ITEMS); i++) {
+        const json_t *item = json_array_get(items, i);
+        SetupStage *stage = g_new(SetupStage, 1);
+
+        *stage = (SetupStage){text_line(json_text_at(item, "name"), LONGEST_NAME),
+                              CLAMP(json_int_at(item, "ms"), 0, INT32_MAX)};
+        g_ptr_array_add(stages, stage);
+    }
 }
 
 static json_t *disk_from_report(const json_t *disk)
@@ -134,6 +146,7 @@ static Error *identity_problem(const Guest *guest, const json_t *report)
 Guest *guest_from_report(const json_t *report)
 {
     const json_t *checks = json_at(report, "checks");
+    const json_t *first_stages = json_at(report, "setup.first_stages");
     Guest *guest = guest_from_error(NULL);
 
     guest->vm_id = clean_at(report, "vm_id", LONGEST_NAME);
@@ -143,6 +156,7 @@ Guest *guest_from_report(const json_t *report)
     guest->os_release = clean_at(report, "os_release", LONGEST_NAME);
     guest->kernel = clean_at(report, "kernel", LONGEST_NAME);
     guest->architecture = clean_at(report, "architecture", LONGEST_NAME);
+    guest->slurm_version = clean_at(report, "slurm_version", LONGEST_NAME);
     guest->runs_jobs = json_int_at(report, "job_steps") > 0;
     guest->mounts = clean_list_at(report, "mounts", MOST_ITEMS);
     guest->disk = json_at(report, "disk") ? disk_from_report(json_at(report, "disk")) : NULL;
@@ -151,6 +165,8 @@ Guest *guest_from_report(const json_t *report)
     guest->resource_name = clean_at(report, "resource_name", LONGEST_NAME);
     if (json_is_array(json_at(report, "events")))
         guest->events = events_from_report(json_at(report, "events"));
+    read_stages(json_array_size(first_stages) ? first_stages : json_at(report, "setup.stages"),
+                guest->stages);
     guest->error = identity_problem(guest, report);
 
     if (!guest->error && json_array_size(checks) > MOST_ITEMS)
@@ -183,6 +199,7 @@ void guest_free(Guest *guest)
     g_free(guest->os_release);
     g_free(guest->kernel);
     g_free(guest->architecture);
+    g_free(guest->slurm_version);
     g_strfreev(guest->mounts);
     g_ptr_array_unref(guest->checks);
     json_decref(guest->disk);
@@ -235,7 +252,7 @@ json_t *guest_stages(const Guest *guest)
 {
     json_t *stages = json_array();
 
-    EACH (const Stage, stage, guest->stages)
+    EACH (const SetupStage, stage, guest->stages)
         json_array_append_new(
             stages, json_pack("{ss sI}", "name", stage->name, "ms", (json_int_t)stage->took_ms));
     return stages;
@@ -247,8 +264,8 @@ json_t *guest_evidence(const Guest *guest)
 
     EACH (const Check, check, guest->checks)
         json_array_append_new(checks, check_evidence(check));
-    return json_pack("{so ss? ss? ss? ss? ss? ss? so}", "time", json_time(guest->asked_ms), "host",
-                     guest->physical_host, "vm_id", guest->vm_id, "image", guest->image,
+    return json_pack("{so ss? ss? ss? ss? ss? ss? ss? so}", "time", json_time(guest->asked_ms),
+                     "host", guest->physical_host, "vm_id", guest->vm_id, "image", guest->image,
                      "os_release", guest->os_release, "kernel", guest->kernel, "disk_id",
-                     guest->disk_id, "checks", checks);
+                     guest->disk_id, "slurm_version", guest->slurm_version, "checks", checks);
 }

@@ -41,17 +41,18 @@ typedef struct {
     int64_t not_before_ms; /* 0 once it has begun */
 } CloudEvent;
 
-/* A part of a managed machine's set-up that has ended, in the order in which they ran. */
+/* A part of the first set-up of a managed machine's disk. */
 typedef struct {
     char *name;
     int64_t took_ms;
-} Stage;
+} SetupStage;
 
 typedef struct {
     int64_t asked_ms;
     Error *error;   /* it did not answer, or not with who it is; then only host_key may be set */
     char *host_key; /* that it presented */
     char *vm_id, *image, *disk_id, *boot_id, *os_release, *kernel, *architecture;
+    char *slurm_version;
     bool runs_jobs;
     char **mounts;       /* network file systems */
     GPtrArray *checks;   /* Check */
@@ -59,7 +60,7 @@ typedef struct {
     char *kernel_cursor; /* where its checks stopped reading the kernel's log */
     char *physical_host, *resource_name;
     GPtrArray *events; /* CloudEvent, its neighbours' too; NULL if they are unknown */
-    GPtrArray *stages; /* Stage; how set-up went is the check `setup` */
+    GPtrArray *stages; /* SetupStage; how set-up went is the check `setup` */
 } Guest;
 
 /* From the agent's reply. */

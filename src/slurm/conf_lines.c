@@ -164,8 +164,10 @@ static char *replace(const char *text, const GPtrArray *unwanted, const char *li
             if (!conf_value(unwanted, setting->key))
                 g_string_append_printf(result, "%s=%s\n", setting->key, setting->value);
         }
-        if (touched && line)
-            g_string_append_printf(result, "%s\n", g_steal_pointer(&line));
+        if (touched && line) {
+            g_string_append_printf(result, "%s\n", line);
+            line = NULL;
+        }
     }
     if (line)
         g_string_append_printf(result, "%s\n", line);
