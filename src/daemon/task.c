@@ -4,12 +4,15 @@
 #include <semaphore.h>
 #include <stdbool.h>
 
+#include "common/clock.h"
+
 struct Tasks {
     GQueue all;
     struct event *turn;
 };
 
 typedef struct {
+    Tasks *tasks;
     TaskFn *run;
     void *arg;
     GThread *thread;
@@ -40,6 +43,28 @@ void task_wait(void)
     g_assert(current);
     sem_post(&current->has_stopped);
     await(&current->may_run);
+}
+
+Tasks *tasks_current(void)
+{
+    return current->tasks;
+}
+
+static void end_pause(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
+{
+    tasks_wake(arg);
+}
+
+void task_pause(int64_t duration_ms)
+{
+    Tasks *tasks = current->tasks;
+    struct event *timer = evtimer_new(event_get_base(tasks->turn), end_pause, tasks);
+    struct timeval duration = duration_timeval(duration_ms);
+
+    evtimer_add(timer, &duration);
+    while (evtimer_pending(timer, NULL))
+        task_wait();
+    event_free(timer);
 }
 
 static void give_turns(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
@@ -98,6 +123,7 @@ void task_start(Tasks *tasks, TaskFn *run, void *arg)
 {
     Task *task = g_new0(Task, 1);
 
+    task->tasks = tasks;
     task->run = run;
     task->arg = arg;
     sem_init(&task->may_run, 0, 0);

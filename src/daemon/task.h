@@ -9,6 +9,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdint.h>
 
 typedef struct Tasks Tasks;
 typedef void TaskFn(void *arg);
@@ -24,3 +25,7 @@ void tasks_wake(Tasks *tasks);
 /* From a task: lets the loop run until the next wake, or for a second. Use it in a loop that
  * tests a condition. */
 void task_wait(void);
+/* From a task: lets the loop run for that long. */
+void task_pause(int64_t duration_ms);
+/* From a task: those that it is one of. */
+Tasks *tasks_current(void);
