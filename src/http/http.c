@@ -86,6 +86,7 @@ static bool never_left(Transfer *transfer, CURLcode code)
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_SSL_CACERT_BADFILE:
     case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
         return true;
     case CURLE_OPERATION_TIMEDOUT:
         curl_easy_getinfo(transfer->easy, CURLINFO_PRETRANSFER_TIME, &ready_after_s);
@@ -102,7 +103,8 @@ static Error *explain(const Transfer *transfer, CURLcode code)
 
     if (transfer->too_big)
         return error_new(ERR_FAILED, NULL, "the reply is larger than %d MB", HTTP_REPLY_LIMIT_MB);
-    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
+        code == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
         return error_new(ERR_DENIED, NULL, "the server's certificate cannot be verified: %s", why);
     return error_new(ERR_TRANSIENT, NULL, "%s", why);
 }
@@ -216,6 +218,11 @@ static void set_connection(CURL *easy, const Http *http, const HttpRequest *requ
     if (http->ca_file) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, http->ca_file);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+    /* A libcurl that cannot pin goes on verifying the chain. */
+    if (request->pin && curl_easy_setopt(easy, CURLOPT_PINNEDPUBLICKEY, request->pin) == CURLE_OK) {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
     }
     if (request->no_proxy)
         curl_easy_setopt(easy, CURLOPT_PROXY, "");

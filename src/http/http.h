@@ -21,6 +21,7 @@ typedef struct {
     bool secret_host;           /* so no error may name it */
     bool once;                  /* it must not reach the server twice */
     bool no_proxy;
+    const char *pin; /* "sha256//BASE64": trust this public key alone, whoever signed it; or NULL */
     size_t text_tail; /* if set, keep only this many last bytes, without NULs, of any size */
 } HttpRequest;
 
