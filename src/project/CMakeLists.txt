@@ -1,0 +1,1 @@
+pitcrew_module(project ${CMAKE_CURRENT_SOURCE_DIR} common)
