@@ -136,6 +136,9 @@ const Guest *pass_visit(Pass *pass, Machine *machine, int64_t since_ms, const Ef
     }
     effect.kind = DO_VISIT;
     effect.vm_id = machine->vm_id;
+    /* A pit stop's node is fenced, so the scheduler may see it whatever the checks find. */
+    if (world_stop(pass->world, machine->vm_id))
+        effect.flags |= WITH_ADMISSION;
     pass_emit(pass, &effect);
     machine->visiting = true;
     machine->guest_read = false;

@@ -35,6 +35,7 @@ typedef enum {
     DO_WARN_JOB,     /* name: its id; time_ms: its start; text, or NULL to take it back */
     DO_SIGNAL_JOB,   /* name; time_ms; text: the signal; flags: its serial number */
     DO_EVICT_JOB,    /* name; time_ms. It goes back into the queue. */
+    DO_END_JOB,      /* name; time_ms. The same if it allows that; otherwise it is cancelled. */
     /* These travel with the next JobReport. */
     DO_HOLD_JOB,    /* name: its id; flags: the restarts that it must still have. Requeues it. */
     DO_RELEASE_JOB, /* name: its id; list: nodes to keep it off; text: a comment for its owner */
@@ -61,6 +62,7 @@ enum {
     WITH_DEEP_CHECKS = 1 << 5,    /* those that need the node to themselves */
     WITH_EVENTS = 1 << 6,         /* that the cloud has scheduled */
     WITH_EVENT_APPROVAL = 1 << 7, /* let those of this VM begin */
+    WITH_ADMISSION = 1 << 8,      /* a managed node that has been set up may start its slurmd */
 };
 
 typedef struct {

@@ -22,6 +22,15 @@ void reply_clear(Reply *reply)
     *reply = (Reply){REPLY_NONE};
 }
 
+static void pool_scale_free(PoolScale *scale)
+{
+    if (!scale)
+        return;
+    g_strfreev(scale->names);
+    g_strfreev(scale->keep_alive);
+    g_free(scale);
+}
+
 static void set_view_free(void *item)
 {
     SetView *set = item;
@@ -29,6 +38,7 @@ static void set_view_free(void *item)
     g_free(set->id);
     g_free(set->pool);
     g_free(set->partition);
+    pool_scale_free(set->scale);
     scale_set_free(set->model);
     g_clear_pointer(&set->instances, g_ptr_array_unref);
     error_free(set->model_error);
@@ -44,6 +54,7 @@ static void machine_free(void *item)
 
     g_free(machine->vm_id);
     g_free(machine->ambiguity);
+    g_free(machine->bound_name);
     guest_free(machine->guest);
     g_free(machine->logs);
     guest_free(machine->checkup);
@@ -109,6 +120,22 @@ SetView *world_add_set(World *world, const char *id, const char *pool, const cha
     set->partition = g_strdup(partition);
     g_ptr_array_add(world->sets, set);
     return set;
+}
+
+void world_scale_set(SetView *set, const PoolScale *scale)
+{
+    PoolScale *copy = g_new(PoolScale, 1);
+
+    *copy = *scale;
+    copy->names = g_strdupv(scale->names);
+    copy->keep_alive = g_strdupv(scale->keep_alive);
+    pool_scale_free(set->scale);
+    set->scale = copy;
+}
+
+void world_remove_set(World *world, SetView *set)
+{
+    g_ptr_array_remove(world->sets, set);
 }
 
 SetView *world_set(const World *world, const char *id)

@@ -35,6 +35,7 @@ typedef struct {
     char *id, *pool, *partition;
     const char *name;
     Budget budget;        /* of its pool, unless a rollout has another */
+    PoolScale *scale;     /* NULL in an adopted cluster */
     ScaleSet *model;      /* NULL until first seen */
     GPtrArray *instances; /* Instance; likewise */
     int64_t model_asked_ms, listed_ms;
@@ -54,6 +55,8 @@ typedef struct {
     const Instance *instance;
     const Node *node; /* NULL if it has none, or if that is ambiguous */
     char *ambiguity;
+    char *bound_name;      /* managed: the node that it is or will be; NULL once it is to go */
+    bool name_is_known;    /* that name resolves to it on the cluster's other machines */
     int64_t idle_since_ms; /* 0 unless its node is open and empty */
     bool visiting;         /* a visit or a collection of logs is under way */
     Guest *guest;          /* from the latest visit */
@@ -102,6 +105,11 @@ void world_free(World *world);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(World, world_free)
 
 SetView *world_add_set(World *world, const char *id, const char *pool, const char *partition);
+/* Makes it a managed pool's, or changes its bounds. Copies. Nodes that lose their names are closed,
+ * and given up when their jobs have ended. */
+void world_scale_set(SetView *set, const PoolScale *scale);
+/* It has no machines and no update. */
+void world_remove_set(World *world, SetView *set);
 SetView *world_set(const World *world, const char *id);
 Machine *world_machine(const World *world, const char *vm_id);
 Machine *world_machine_of_node(const World *world, const char *node_name);

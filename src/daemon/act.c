@@ -185,6 +185,7 @@ void act(Cluster *cluster, const Effect *effect)
     case DO_WARN_JOB:
     case DO_SIGNAL_JOB:
     case DO_EVICT_JOB:
+    case DO_END_JOB:
         slurm_write(observe_slurm_writes(cluster), effect, NULL);
         break;
     case DO_SET_IMAGE:

@@ -272,6 +272,12 @@ void observe_job_ended(Cluster *cluster, const char *nodes, bool failed)
     cluster_wake(cluster);
 }
 
+void observe_power_call(Cluster *cluster)
+{
+    cluster->slurm.wanted_ms = daemon_now_ms();
+    cluster_wake(cluster);
+}
+
 const Error *observe_error(const Cluster *cluster)
 {
     EACH (const SetView, set, cluster->world->sets) {

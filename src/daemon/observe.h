@@ -26,6 +26,9 @@ const Error *observe_error(const Cluster *cluster);
 /* A hook's word that a job has ended on these nodes. */
 void observe_job_ended(Cluster *cluster, const char *nodes, bool failed);
 
+/* Slurm's word that it has begun to power nodes up or down. */
+void observe_power_call(Cluster *cluster);
+
 /* For other observers. `done` gets the cluster as its argument. */
 void observe_run_on_scheduler(Cluster *cluster, GBytes *script, SshFn *done);
 bool look_is_due(const Look *look, int64_t interval_ms, int64_t pause_ms, int64_t now_ms);

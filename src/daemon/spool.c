@@ -49,7 +49,7 @@ static SshCall call_for(const Spool *spool, const char *script)
     const Cluster *cluster = spool->cluster;
     const char *host = cluster->spec->scheduler_host;
 
-    return (SshCall){host, g_hash_table_lookup(cluster->host_keys, host), script};
+    return (SshCall){host, host ? g_hash_table_lookup(cluster->host_keys, host) : NULL, script};
 }
 
 /* A trouble is logged when it begins or changes, not at every attempt. */
@@ -162,7 +162,11 @@ static void on_line(const char *line, void *arg)
         spool->retry_ms = FIRST_RETRY_MS;
         text_set(&spool->listen_trouble, NULL);
         want_fetch(spool, 0);
+        if (spool->cluster->spec->managed)
+            observe_power_call(spool->cluster); /* one may have gone unheard */
         tasks_wake(spool->cluster->daemon->tasks);
+    } else if (text_equal(line, SPOOL_POWER)) {
+        observe_power_call(spool->cluster);
     } else if (nodes) {
         want_fetch(spool, failed ? 0 : LAZY_FETCH_MS);
         observe_job_ended(spool->cluster, nodes, failed);
@@ -188,6 +192,11 @@ static void listen_anew(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUS
     g_autofree char *script = spool_listener(spool->folder, LISTENER_LIFE_MS);
     SshCall call = call_for(spool, script);
 
+    /* A managed cluster has no scheduler to listen to until its controller has answered. */
+    if (spool->cluster->spec->managed && (!spool->cluster->world->slurm || !call.host)) {
+        start_in(spool->listen_timer, FIRST_RETRY_MS);
+        return;
+    }
     call.timeout_ms = LISTENER_LIFE_MS + MINUTE_MS;
     call.output_limit = LONGEST_LINE;
     spool->stream = ssh_stream(spool->cluster->ssh, &call, on_line, on_hang_up, spool);
@@ -221,7 +230,7 @@ Spool *spool_open(Cluster *cluster, Error **err)
     *spool = (Spool){
         .cluster = cluster,
         .folder = spool_folder(cluster->spec->name),
-        .followed = cursor != NULL,
+        .followed = cursor != NULL || (cluster->spec->managed && !cluster->trial),
         .cursor = cursor ? g_ascii_strtoll(cursor, NULL, 10) : 0,
         .listen_timer = evtimer_new(daemon->loop, listen_anew, spool),
         .fetch_timer = evtimer_new(daemon->loop, fetch, spool),

@@ -108,6 +108,11 @@ const char EVICTING[] =
     "    [ \"$state\" != COMPLETING ] || { say 'it is still ending'; return 1; }\n"
     "    if runs || [ \"$state\" = FAILED ]; then scontrol requeue \"$1\" || return; fi\n"
     "    unremark\n"
+    "}\n"
+    "end_job() {\n"
+    "    find_job \"$1\" \"$2\" || return\n"
+    "    runs || [ \"$state\" = CONFIGURING ] || return 0\n"
+    "    scontrol requeue \"$1\" 2>/dev/null || scancel \"$1\"\n"
     "}\n";
 
 static void add_reservation(GString *script, const Effect *effect)
@@ -152,6 +157,9 @@ void script_add_rollout_write(GString *script, const Effect *effect)
         break;
     case DO_EVICT_JOB:
         add_job(script, "evict_job ", effect, NULL);
+        break;
+    case DO_END_JOB:
+        add_job(script, "end_job ", effect, NULL);
         break;
     default:
         g_assert_not_reached();
