@@ -8,6 +8,7 @@
 #include "core/repair.h"
 #include "core/rollout.h"
 #include "core/setqueue.h"
+#include "core/shelter.h"
 
 static void effect_free(void *item)
 {
@@ -46,6 +47,7 @@ void pass_run(Pass *pass)
 {
     World *world = pass->world;
 
+    shelter_claim_gate(world);
     EACH (PitStop, stop, world->stops)
         pitstop_next(stop, pass);
     health_next(pass);
@@ -59,6 +61,7 @@ void pass_run(Pass *pass)
 
     EACH (SetView, set, world->sets)
         setqueue_next(set, rollout_lock(world->rollout, set), clients, pass);
+    shelter_next(pass);
 }
 
 void pass_emit(Pass *pass, const Effect *effect)

@@ -36,6 +36,10 @@ typedef enum {
     DO_SIGNAL_JOB,   /* name; time_ms; text: the signal; flags: its serial number */
     DO_EVICT_JOB,    /* name; time_ms. It goes back into the queue. */
     DO_END_JOB,      /* name; time_ms. The same if it allows that; otherwise it is cancelled. */
+    DO_SHELTER,      /* list: nodes to except from power saving; name: for a refusal */
+    DO_UNSHELTER,    /* likewise */
+    DO_SWITCH_OFF,   /* node: by the owner's SuspendProgram */
+    DO_SWITCH_ON,    /* node: by its ResumeProgram */
     /* These travel with the next JobReport. */
     DO_HOLD_JOB,    /* name: its id; flags: the restarts that it must still have. Requeues it. */
     DO_RELEASE_JOB, /* name: its id; list: nodes to keep it off; text: a comment for its owner */

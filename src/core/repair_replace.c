@@ -103,7 +103,8 @@ void repair_remove(Repair *repair, PitStop *stop, Pass *pass)
     text_append(&repair->done, "replace");
     g_clear_pointer(&stop->cloud_failure, g_free);
     stop->step = STEP_CLOSING;
-    stop->faulty = stop->suspect = stop->waits = stop->removed = stop->regrow = true;
+    stop->faulty = stop->suspect = stop->waits = stop->removed = true;
+    stop->regrow = !pass->world->owner_makes_vms;
     text_set(&stop->why, "its VM has been deleted; waiting for a new one");
     repair_enter(repair, pass, STAGE_REPLACING, "%s", stop->why);
 }
@@ -125,7 +126,7 @@ static const Machine *find_successor(const Repair *repair, const World *world)
         EACH (const Repair, other, world->repairs)
             awaited |=
                 other->stage == STAGE_REPLACING && text_equal(other->node, machine->node->name);
-        if (!awaited && machine->node->stays_up)
+        if (!awaited && machine->node->stays_up && !world->owner_makes_vms)
             found = machine;
     }
     return found;

@@ -49,11 +49,14 @@ typedef struct {
     char *resources; /* CPUs, memory, GRES, features and partitions, in one comparable line */
     char *reason;    /* why it is drained or down; never NULL */
     bool drained, down, silent, powered_down;
+    bool powering_up, powering_down;
     bool occupied;         /* it holds a job, whether or not `jobs` shows which */
     bool misregistered;    /* it came back with less than it should have */
     bool unfamiliar;       /* its state has a word that we do not know, or a reboot is pending */
     bool reason_yields;    /* the scheduler's own reason, or one that the site lets us take over */
     bool stays_up;         /* power saving will not take it while it is closed */
+    bool needs_shelter;    /* but only once we have excepted it: see shelter.h */
+    bool excepted;         /* by name, in the running configuration or in its files */
     int cores, busy_cores; /* no cores if that is unknown */
     int gpus;
     int64_t planned_ms;             /* when the scheduler plans to start a wide job on it, or 0 */
@@ -80,6 +83,7 @@ typedef struct {
     char *version;
     char *boot_id; /* of the scheduler's host */
     bool power_saving;
+    bool shelters; /* we can except nodes from it, in a way that lasts */
     GPtrArray *nodes, *jobs, *reservations, *probes, *partitions;
     /* These two are known only if the queue was asked for. */
     GPtrArray *wide_jobs; /* the first few, by priority */

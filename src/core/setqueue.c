@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "core/pitstop.h"
+#include "core/shelter.h"
 
 enum { MOST_WRITES = 8 };
 
@@ -164,6 +165,17 @@ static bool may_write(Queue *queue)
     return true;
 }
 
+/* Whether no VM that somebody else makes from the image could take a job. */
+static bool is_gated(Queue *queue)
+{
+    g_autofree char *obstacle =
+        shelter_model_obstacle(queue->pass, queue->set, queue->update->image);
+
+    if (obstacle && queue->pass->now_ms >= queue->update->deadline_ms)
+        fail(queue, obstacle);
+    return !obstacle;
+}
+
 static bool anyone_wants_it(const Queue *queue)
 {
     EACH (const PitStop, stop, queue->stops) {
@@ -227,7 +239,7 @@ static void step_reading(Queue *queue)
     } else if (g_ascii_strcasecmp(set->model->upgrade_mode ? set->model->upgrade_mode : "",
                                   "Manual") != 0) {
         fail(queue, "its upgrade mode is no longer Manual, so a new model would reach busy nodes");
-    } else if (may_write(queue)) {
+    } else if (is_gated(queue) && may_write(queue)) {
         text_set(&queue->lock->writing, update->image);
         pass_emit(pass, &(Effect){DO_SET_IMAGE, .set = set->id, .image = update->image,
                                   .text = set->model->etag});

@@ -13,6 +13,7 @@
 #include "core/repair.h"
 #include "core/rollout.h"
 #include "core/setqueue.h"
+#include "core/shelter.h"
 
 void reply_clear(Reply *reply)
 {
@@ -87,6 +88,7 @@ void world_free(World *world)
     if (!world)
         return;
     row_free(world->group);
+    row_free(world->shelter);
     row_free(world->estate);
     row_free(world->breaker);
     g_hash_table_unref(world->casualties_by_run);
@@ -287,6 +289,8 @@ static bool place_row(World *world, Row *row)
         world->group = (GroupCheck *)row;
     } else if (row->type == &ESTATE_ROW && !world->estate) {
         world->estate = (Estate *)row;
+    } else if (row->type == &SHELTER_ROW && !world->shelter) {
+        world->shelter = (Shelter *)row;
     } else if (row->type == &ROLLOUT_ROW) {
         rollout_install((Rollout *)row, world);
     } else if (world->rollout && world->rollout->row.id == row->parent) {
@@ -310,7 +314,7 @@ bool world_load_row(World *world, const char *kind, int64_t id, int64_t parent, 
     static const RowType *const TYPES[] = {&ROLLOUT_ROW,     &MEMBER_ROW,     &MODEL_LOCK_ROW,
                                            &PIT_STOP_ROW,    &SET_UPDATE_ROW, &HEALTH_ROW,
                                            &REPAIR_ROW,      &CASUALTY_ROW,   &BREAKER_ROW,
-                                           &GROUP_CHECK_ROW, &ESTATE_ROW};
+                                           &GROUP_CHECK_ROW, &ESTATE_ROW,     &SHELTER_ROW};
     Row *row = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(TYPES) && !row; i++)
@@ -350,6 +354,7 @@ GPtrArray *world_changed_rows(const World *world)
     }
     add_if_changed(rows, (Row *)world->breaker);
     add_if_changed(rows, (Row *)world->group);
+    add_if_changed(rows, (Row *)world->shelter);
     add_if_changed(rows, (Row *)world->estate);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         EACH (Row, row, lists[i])
@@ -389,6 +394,8 @@ void world_mark_saved(World *world, GPtrArray *rows)
     }
     if (world->group && world->group->row.retired)
         g_clear_pointer(&world->group, row_free);
+    if (world->shelter && world->shelter->row.retired)
+        g_clear_pointer(&world->shelter, row_free);
     drop_retired(world->stops, world->stops_by_vm, offsetof(PitStop, vm_id));
     drop_retired(world->healths, world->healths_by_vm, offsetof(Health, vm_id));
     drop_retired(world->casualties, world->casualties_by_run, offsetof(Casualty, run));
@@ -397,6 +404,6 @@ void world_mark_saved(World *world, GPtrArray *rows)
 
 bool world_is_busy(const World *world)
 {
-    return world->stops->len > 0 || world->repairs->len > 0 || world->group ||
+    return world->stops->len > 0 || world->repairs->len > 0 || world->group || world->shelter ||
            rollout_is_live(world->rollout);
 }

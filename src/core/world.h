@@ -21,6 +21,7 @@ typedef struct PitStop PitStop;
 typedef struct Repair Repair;
 typedef struct Rollout Rollout;
 typedef struct SetUpdate SetUpdate;
+typedef struct Shelter Shelter;
 
 /* The fate of the last write to a scale set, or of the last poll of one. */
 typedef struct {
@@ -75,7 +76,8 @@ typedef struct {
 typedef struct {
     Timing timing;
     RepairPolicy policy;
-    char *own_boot_id; /* of the daemon's host */
+    char *own_boot_id;    /* of the daemon's host */
+    bool owner_makes_vms; /* and deletes them: CycleCloud */
 
     Snapshot *slurm;
     Error *slurm_error;       /* of the latest attempt */
@@ -98,6 +100,7 @@ typedef struct {
     Breaker *breaker;  /* NULL until a node has had a fault */
     GroupCheck *group; /* under way, or NULL */
     Estate *estate;    /* NULL in an adopted cluster */
+    Shelter *shelter;  /* or NULL */
 } World;
 
 World *world_new(void);

@@ -186,6 +186,10 @@ void act(Cluster *cluster, const Effect *effect)
     case DO_SIGNAL_JOB:
     case DO_EVICT_JOB:
     case DO_END_JOB:
+    case DO_SHELTER:
+    case DO_UNSHELTER:
+    case DO_SWITCH_OFF:
+    case DO_SWITCH_ON:
         slurm_write(observe_slurm_writes(cluster), effect, NULL);
         break;
     case DO_SET_IMAGE:

@@ -24,5 +24,9 @@ void script_add_word(GString *script, const char *prefix, const char *text);
 void script_add_rollout_write(GString *script, const Effect *effect);
 extern const char RESERVING[], EVICTING[];
 
+/* shelter_writes.c: likewise for the effects of shelter.h. */
+void script_add_shelter_write(GString *script, const Effect *effect);
+extern const char SHELTERING[];
+
 /* From [DAYS-][HOURS:]MINUTES:SECONDS. A word, or a year, is no limit, and gives 0. */
 int64_t time_limit_ms(const char *text);

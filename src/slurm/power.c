@@ -7,7 +7,7 @@
 #include "slurm/slurm.h"
 
 struct Power {
-    bool has_program, unread, suspends, default_suspends;
+    bool has_program, unread, can_shelter, suspends, default_suspends;
     bool nodes_suspend;      /* some NodeName line has a SuspendTime, which outranks the others */
     char **hasty_partitions; /* with PowerDownOnIdle */
     GHashTable *partition_suspends; /* where a partition has a SuspendTime of its own */
@@ -129,6 +129,7 @@ void power_read_line(Power *power, const char *line)
     g_autofree char *states = setting_in(line, "SuspendExcStates");
 
     power->unread |= g_str_has_prefix(line, "Unread=");
+    power->can_shelter |= text_equal(line, "Shelter=yes");
     read_times(power, line);
     if (program)
         power->has_program = *program && !text_equal(program, "(null)");
@@ -180,14 +181,30 @@ static bool has_suspend_time(const Power *power, const Node *node)
     return suspends;
 }
 
+bool power_can_shelter(const Power *power)
+{
+    return power->can_shelter && !power->unread;
+}
+
+bool power_excepts(const Power *power, const Node *node)
+{
+    return g_hash_table_contains(power->spared_nodes, node->name);
+}
+
+/* Any job there, ours too, orders the node down, and no exclusion stops an order. */
+bool power_heeds_exception(const Power *power, const Node *node)
+{
+    return !is_in_any(node, power->hasty_partitions) &&
+           !text_listed(power->hasty_partitions, "DEFAULT");
+}
+
 bool power_spares(const Power *power, const Node *node)
 {
     if (!power->has_program)
         return true;
-    /* Any job there, ours too, orders the node down, and no exclusion stops an order. */
-    if (is_in_any(node, power->hasty_partitions) || text_listed(power->hasty_partitions, "DEFAULT"))
+    if (!power_heeds_exception(power, node))
         return false;
-    return power->spares_closed_states || g_hash_table_contains(power->spared_nodes, node->name) ||
+    return power->spares_closed_states || power_excepts(power, node) ||
            is_in_any(node, power->spared_partitions) || !has_suspend_time(power, node);
 }
 

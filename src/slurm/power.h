@@ -24,6 +24,11 @@ void power_read_line(Power *power, const char *line);
 bool power_is_known(const Power *power);
 bool power_is_on(const Power *power);
 bool power_spares(const Power *power, const Node *node);
+/* Whether SuspendExcNodes names it; and whether it would be spared if so. */
+bool power_excepts(const Power *power, const Node *node);
+bool power_heeds_exception(const Power *power, const Node *node);
+/* True after the line "Shelter=yes", which says that we can make exceptions that last. */
+bool power_can_shelter(const Power *power);
 
 /* The value of a key in such a line, for g_free(), or NULL. Keys ignore case. */
 char *setting_in(const char *line, const char *key);

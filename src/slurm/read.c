@@ -170,6 +170,8 @@ static void read_state(Node *node, const char *state)
 
     node->state = text_line(state, LONGEST_NAME);
     node->unfamiliar = !*state;
+    node->powering_up = text_listed(words, "powering_up") || text_listed(words, "power_up");
+    node->powering_down = text_listed(words, "powering_down") || text_listed(words, "power_down");
     for (char **word = words; *word; word++) {
         if (text_equal(*word, "allocated") || text_equal(*word, "mixed") ||
             text_equal(*word, "completing"))
@@ -463,12 +465,18 @@ static bool read_record(Reader *reader, const Section **section, const char *rec
 static void complete_nodes(Reader *reader)
 {
     reader->snapshot->power_saving = power_is_on(reader->running);
+    reader->snapshot->shelters = power_can_shelter(reader->filed);
     EACH (Node, node, reader->snapshot->nodes) {
         g_autofree char *partitions = sorted_list(node->partitions);
 
         text_setf(&node->resources, "%s Partitions=%s", node->resources, partitions);
         node->stays_up = power_spares(reader->running, node) && power_spares(reader->filed, node) &&
                          (power_is_known(reader->filed) || !power_is_on(reader->running));
+        node->excepted = power_excepts(reader->running, node) || power_excepts(reader->filed, node);
+        node->needs_shelter = !node->stays_up && reader->snapshot->shelters &&
+                              power_heeds_exception(reader->running, node) &&
+                              power_heeds_exception(reader->filed, node);
+        node->stays_up |= node->needs_shelter;
     }
 }
 

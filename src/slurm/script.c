@@ -134,6 +134,12 @@ void slurm_write(SlurmExchange *exchange, const Effect *effect, const ProbeSetti
     case DO_CANCEL_PROBE:
         script_add_word(script, "scancel --user=root --name=", effect->name);
         break;
+    case DO_SHELTER:
+    case DO_UNSHELTER:
+    case DO_SWITCH_OFF:
+    case DO_SWITCH_ON:
+        script_add_shelter_write(script, effect);
+        break;
     default:
         script_add_rollout_write(script, effect);
     }
@@ -256,6 +262,7 @@ static const char SNAPSHOT[] =
     "    section config; say \"$config\" | sed -n 's/^\\(Suspend\\w*\\|SLURM_VERSION\\) *= "
     "/\\1=/p' | records\n"
     "    section file; conf \"$(setting SLURM_CONF)\" 0\n"
+    "    [ \"$(setting SuspendProgram)\" = '(null)' ] || ! can_shelter || record Shelter=yes\n"
     "    said=$(scontrol --all --oneliner show partition) || exit\n"
     "    section partitions; say \"$said\" | grep ^PartitionName= | records\n"
     "    section probes\n"
@@ -292,7 +299,7 @@ GBytes *slurm_script(const SlurmExchange *exchange)
     }
     g_string_append_printf(
         script,
-        "\n%s%s%s%s%s%s"
+        "\n%s%s%s%s%s%s%s"
         "main() {\n"
         "    config=$(scontrol show config) || { say \"$config\" >&2; exit 1; }\n"
         "    record ''; section writes\n%s"
@@ -302,7 +309,7 @@ GBytes *slurm_script(const SlurmExchange *exchange)
         "    done\n"
         "%s}\n"
         "main </dev/null\n",
-        BASICS, DRAINS, RESERVING, EVICTING, CONF, QUEUE, exchange->writes->str,
+        BASICS, DRAINS, RESERVING, EVICTING, SHELTERING, CONF, QUEUE, exchange->writes->str,
         exchange->resolved->str, SNAPSHOT);
     return g_string_free_to_bytes(script);
 }
