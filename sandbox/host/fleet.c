@@ -10,7 +10,7 @@
 #include "host/files.h"
 #include "host/layout.h"
 
-enum { ADDRESSES_PER_OCTET = 250 };
+enum { ADDRESSES_PER_OCTET = 250, DEMO_CPUS = 2 };
 
 #define HOSTS RUN_DIRECTORY "/site/hosts"
 #define NODES_CONF RUN_DIRECTORY "/slurm/nodes.conf"
@@ -28,6 +28,7 @@ struct Fleet {
     MachineRole node_role;
     int gpus;
     GPtrArray *machines;
+    Disks *disks;
     Machine *scheduler;
     GPtrArray *nodes; /* demo-hpc-1, -2, ... */
     unsigned addresses_issued;
@@ -36,13 +37,18 @@ struct Fleet {
     Process *announcement;
 };
 
+const GPtrArray *fleet_machines(const Fleet *fleet)
+{
+    return fleet->machines;
+}
+
 Machine *fleet_find(const Fleet *fleet, const char *name, Error **err)
 {
     EACH (Machine, machine, fleet->machines) {
         const MachineSpec *spec = machine_spec(machine);
 
-        if (text_equal(name, spec->name) || text_equal(name, spec->computer_name) ||
-            text_equal(name, spec->vm_id))
+        if (text_equal(name, spec->vm_id) || text_equal(name, spec->computer_name) ||
+            text_equal(name, machine_name(machine)))
             return machine;
     }
     error_set(err, ERR_NOT_FOUND,
@@ -183,12 +189,45 @@ static const char *create(Hypervisor *self, const char *vm_id, const char *compu
     if (!text_equal(node->computer_name, computer_name))
         move_node(fleet, node, computer_name);
 
-    MachineSpec spec = {vm_id,         node->name,       computer_name,
-                        node->address, fleet->node_role, fleet->gpus};
+    MachineSpec spec = {
+        .vm_id = vm_id,
+        .name = node->name,
+        .computer_name = computer_name,
+        .address = node->address,
+        .prefix_length = NETWORK_PREFIX_LENGTH,
+        .role = fleet->node_role,
+        .devices = {DEMO_CPUS, fleet->gpus, fleet->gpus},
+    };
     Machine *machine = machine_new(fleet->loop, &spec, fleet->history);
 
     g_ptr_array_add(fleet->machines, machine);
     return machine_spec(machine)->address;
+}
+
+static void take_order(Hypervisor *self, const MachineOrder *order)
+{
+    Fleet *fleet = (Fleet *)self;
+    Machine *machine = fleet_find(fleet, order->vm_id, NULL);
+    MachineSpec spec = {
+        .vm_id = order->vm_id,
+        .name = order->computer_name,
+        .computer_name = order->computer_name,
+        .address = order->address,
+        .prefix_length = order->prefix_length,
+        .role = ROLE_ORDERED,
+        .devices = {order->cpus, order->gpus, order->rdma ? MAX(order->gpus, 1) : 0},
+    };
+
+    if (!machine) {
+        machine = machine_new(fleet->loop, &spec, fleet->history);
+        g_ptr_array_add(fleet->machines, machine);
+    }
+    machine_take_order(machine, order, fleet->disks);
+}
+
+static void delete_disk(Hypervisor *self, const char *disk_id)
+{
+    disks_delete(((Fleet *)self)->disks, disk_id);
 }
 
 static Machine *known_machine(Hypervisor *self, const char *vm_id)
@@ -228,11 +267,12 @@ Fleet *fleet_new(struct event_base *loop, bool cloud_init, int gpus, json_t *his
     Fleet *fleet = g_new0(Fleet, 1);
 
     *fleet = (Fleet){
-        .hypervisor = {create, stop, start, destroy, console},
+        .hypervisor = {create, stop, start, destroy, console, take_order, delete_disk},
         .loop = loop,
         .history = history,
         .node_role = cloud_init ? ROLE_CLOUD_INIT_NODE : ROLE_NODE,
         .machines = g_ptr_array_new_with_free_func((GDestroyNotify)machine_free),
+        .disks = disks_new(),
         .gpus = gpus,
         .nodes = g_ptr_array_new_with_free_func(node_free),
         .replaced = g_ptr_array_new_with_free_func(g_free),
@@ -246,6 +286,7 @@ void fleet_free(Fleet *fleet)
         return;
     g_clear_pointer(&fleet->announcement, process_cancel);
     g_ptr_array_unref(fleet->machines);
+    disks_free(fleet->disks);
     g_ptr_array_unref(fleet->nodes);
     g_ptr_array_unref(fleet->replaced);
     g_free(fleet);
@@ -259,7 +300,15 @@ Hypervisor *fleet_hypervisor(Fleet *fleet)
 const Machine *fleet_start_scheduler(Fleet *fleet)
 {
     g_autofree char *vm_id = g_uuid_string_random();
-    MachineSpec spec = {vm_id, SCHEDULER_NAME, SCHEDULER_NAME, SCHEDULER_ADDRESS, ROLE_SCHEDULER};
+    MachineSpec spec = {
+        .vm_id = vm_id,
+        .name = SCHEDULER_NAME,
+        .computer_name = SCHEDULER_NAME,
+        .address = SCHEDULER_ADDRESS,
+        .prefix_length = NETWORK_PREFIX_LENGTH,
+        .role = ROLE_SCHEDULER,
+        .devices = {DEMO_CPUS},
+    };
 
     fleet->scheduler = machine_new(fleet->loop, &spec, fleet->history);
     g_ptr_array_add(fleet->machines, fleet->scheduler);

@@ -1,8 +1,9 @@
-/* fleet.h - the demo cluster's machines: the cloud's hypervisor, and the cluster's owner
+/* fleet.h - the machines: the cloud's hypervisor, and the demo cluster's owner
  *
- * Like CycleCloud, it gives each VM that the cloud creates a Slurm name and tells Slurm about
+ * Like CycleCloud, it gives each VM of the demo cluster a Slurm name and tells Slurm about
  * it. A deleted VM's node stays in Slurm. The lowest such name goes to the next VM, which has a
  * new address. Only a VM with a deleted one's computer name gets its name and its address.
+ * Machines that are ordered through the API are left to whoever ordered them.
  */
 #pragma once
 
@@ -20,5 +21,7 @@ Hypervisor *fleet_hypervisor(Fleet *fleet);
 /* Nodes created before this are in Slurm's first configuration; later ones restart it. */
 const Machine *fleet_start_scheduler(Fleet *fleet);
 
-/* By Slurm name, computer name or vmId. */
+/* Borrowed. */
+const GPtrArray *fleet_machines(const Fleet *fleet);
+/* By machine_name(), computer name or vmId. */
 Machine *fleet_find(const Fleet *fleet, const char *name, Error **err);

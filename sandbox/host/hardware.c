@@ -20,7 +20,7 @@ typedef enum {
     BAD_SERVICE,
     FEWER_CPUS,
     KILLS_JOBS,
-    GPU_LOST, /* this and the rest need GPUs */
+    GPU_LOST, /* this and the rest need GPUs or InfiniBand */
     GPU_HANG,
     IB_DOWN,
     IB_FLAP,
@@ -32,7 +32,7 @@ typedef enum {
 /* Faults strike the last GPU and the last port. */
 struct Hardware {
     char *folder, *serial, *physical_host;
-    int gpus;
+    int cpus, gpus, ports;
     Span faults[FAULT_COUNT];
 
     /* Since the boot. */
@@ -87,8 +87,8 @@ static void lose_gpu(Hardware *hardware)
 
 static void log_link(Hardware *hardware, const char *state)
 {
-    log_kernel(hardware, 6, "mlx5_core %04x:00:00.0 ib%d: Link %s", 0x100 + hardware->gpus,
-               hardware->gpus - 1, state);
+    log_kernel(hardware, 6, "mlx5_core %04x:00:00.0 ib%d: Link %s", 0x100 + hardware->ports,
+               hardware->ports - 1, state);
 }
 
 static void drop_link(Hardware *hardware)
@@ -114,7 +114,7 @@ static const struct {
 } FAULTS[FAULT_COUNT] = {
     [BAD_SERVICE] = {"bad-service", PERMANENT, "a unit fails, whatever the image",
                      .unit = "node-devices"},
-    [FEWER_CPUS] = {"fewer-cpus", PERMANENT, "slurmd finds one CPU of two, and Slurm refuses it",
+    [FEWER_CPUS] = {"fewer-cpus", PERMANENT, "slurmd finds half of the CPUs, and Slurm refuses it",
                     .unit = "slurmd"},
     [KILLS_JOBS] = {"kills-jobs", PERMANENT, "users' tasks die as they start, yet checks pass"},
     [GPU_LOST] = {"gpu-lost", UNTIL_REBOOT, "a GPU falls off the bus, and GPU jobs die", lose_gpu},
@@ -194,16 +194,16 @@ static bool write_adapters(const Hardware *hardware, Error **err)
 {
     g_autofree char *rate = g_strdup_printf("%d Gb/sec (4X NDR)", INFINIBAND_GBITS);
 
-    for (int i = 0; i < hardware->gpus; i++) {
+    for (int i = 0; i < hardware->ports; i++) {
         g_autofree char *device = g_strdup_printf("mlx5_ib%d", i);
-        bool last = i == hardware->gpus - 1;
+        bool last = i == hardware->ports - 1;
         Port port = {"InfiniBand", rate, last && has(hardware, IB_DOWN),
                      last ? hardware->links_downed : 0};
 
         if (!write_port(hardware, device, port, err))
             return false;
     }
-    return hardware->gpus == 0 ||
+    return hardware->ports == 0 ||
            write_port(hardware, "mlx5_an0", (Port){"Ethernet", "100 Gb/sec (4X EDR)"}, err);
 }
 
@@ -228,7 +228,8 @@ static bool write_all(Hardware *hardware, Error **err)
     g_autofree char *log = g_build_filename(folder, "kmsg", NULL);
 
     if (!put(folder, "processors", err, "HWLOC_SYNTHETIC=package:1 core:%d pu:1\n",
-             has(hardware, FEWER_CPUS) ? 1 : 2) ||
+             has(hardware, FEWER_CPUS) ? hardware->cpus / 2 : hardware->cpus) ||
+        !put(folder, "ports", err, "%d\n", hardware->ports) ||
         !put(folder, "gpus", err, "%d\n", hardware->gpus) ||
         !put(folder, "serial", err, "%s\n", hardware->serial) || !write_kvp_pool(hardware, err) ||
         !file_append(log, hardware->log->str, err))
@@ -237,7 +238,7 @@ static bool write_all(Hardware *hardware, Error **err)
     return write_adapters(hardware, err) && write_faults(hardware, err);
 }
 
-Hardware *hardware_new(const char *folder, const char *vm_id, int gpus)
+Hardware *hardware_new(const char *folder, const char *vm_id, Devices devices)
 {
     Hardware *hardware = g_new(Hardware, 1);
     g_autofree char *upper = g_ascii_strup(vm_id, -1);
@@ -246,7 +247,9 @@ Hardware *hardware_new(const char *folder, const char *vm_id, int gpus)
         .folder = g_strdup(folder),
         .serial = g_strndup(vm_id, 8),
         .physical_host = g_strdup_printf("WUS2%.8s", upper),
-        .gpus = gpus,
+        .cpus = devices.cpus,
+        .gpus = devices.gpus,
+        .ports = devices.ports,
         .log = g_string_new(NULL),
     };
     return hardware;
@@ -302,6 +305,17 @@ static bool check_gpus(const Hardware *hardware, const char *kind, Error **err)
     return hardware->gpus > 0;
 }
 
+static bool check_devices(const Hardware *hardware, HardwareFault fault, Error **err)
+{
+    if (fault != IB_DOWN && fault != IB_FLAP)
+        return fault < GPU_LOST || check_gpus(hardware, FAULTS[fault].name, err);
+    if (hardware->ports == 0)
+        error_set(err, ERR_INVALID,
+                  "Name a compute node of a sandbox that was started with --gpus.",
+                  "%s needs a machine with InfiniBand", FAULTS[fault].name);
+    return hardware->ports > 0;
+}
+
 static bool add_xid(Hardware *hardware, const char *code, Error **err)
 {
     guint64 number = 0;
@@ -330,8 +344,7 @@ static bool add_fault(Hardware *hardware, HardwareFault fault, const char *word,
 {
     Span span = FAULTS[fault].span;
 
-    if ((fault >= GPU_LOST && !check_gpus(hardware, FAULTS[fault].name, err)) ||
-        (word && !read_span(word, &span, err)))
+    if (!check_devices(hardware, fault, err) || (word && !read_span(word, &span, err)))
         return false;
     hardware->faults[fault] = span;
     if (has(hardware, fault) && FAULTS[fault].strike)

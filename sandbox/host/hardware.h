@@ -9,10 +9,15 @@
 
 enum { MOST_GPUS = 8, INFINIBAND_GBITS = 400 };
 
+typedef struct {
+    int cpus, gpus;
+    int ports; /* of InfiniBand */
+} Devices;
+
 typedef struct Hardware Hardware;
 
-/* It has as many InfiniBand ports as GPUs. Nothing is written until it boots or has a fault. */
-Hardware *hardware_new(const char *folder, const char *vm_id, int gpus);
+/* Nothing is written until it boots or has a fault. */
+Hardware *hardware_new(const char *folder, const char *vm_id, Devices devices);
 void hardware_free(Hardware *hardware);
 
 /* Each ends the faults that last only so long. A boot begins a new kernel log. */

@@ -12,6 +12,7 @@
 #define MANAGER_NAME "demo-manager"
 #define MANAGER_ADDRESS "10.77.0.1"
 #define NETWORK_PREFIX "10.77"
+#define NETWORK_PREFIX_LENGTH 16
 
 /* Inside the sandbox's mount namespace; the recipe's prepare-site fills it. */
 #define RUN_DIRECTORY "/run/pitcrew-sandbox"

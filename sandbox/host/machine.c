@@ -11,6 +11,7 @@
 #include "host/files.h"
 #include "host/history.h"
 #include "host/layout.h"
+#include "host/order.h"
 
 enum { NSPAWN_REBOOT_STATUS = 133, SETTLE_POLL_MS = 20 };
 
@@ -20,7 +21,7 @@ struct Machine {
     MachineSpec spec;
     GStringChunk *strings; /* holds the spec's strings and the paths */
     const char *folder, *cgroup, *console;
-    char *version;
+    char *name, *version;
     Hardware *hardware;
 
     Child *container; /* NULL while it is off */
@@ -32,13 +33,37 @@ struct Machine {
     Error *failure;
 };
 
-static json_t *describe(const Machine *machine)
+static void rename_in_history(const Machine *machine)
 {
-    return json_pack("{s:s, s:s, s:o}", "vm_id", machine->spec.vm_id, "node", machine->spec.name,
-                     "version", json_text(machine->version));
+    JSON_EACH (entry, machine->history) {
+        if (text_equal(json_text_at(entry, "vm_id"), machine->spec.vm_id) &&
+            text_equal(json_text_at(entry, "node"), machine->spec.name))
+            json_object_set_new(entry, "node", json_text(machine->name));
+    }
 }
 
-static void record(const Machine *machine, const char *event)
+/* A new disk has the computer name again, but people go on using the name that they know. */
+const char *machine_name(Machine *machine)
+{
+    g_autofree char *path = g_build_filename(machine->folder, "disk/files/etc/hostname", NULL);
+    g_autofree char *found = NULL;
+
+    if (machine->spec.role == ROLE_ORDERED && g_file_get_contents(path, &found, NULL, NULL) &&
+        *g_strstrip(found) && !text_equal(found, machine->spec.computer_name) &&
+        !text_equal(found, machine->name)) {
+        text_set(&machine->name, found);
+        rename_in_history(machine);
+    }
+    return machine->name;
+}
+
+static json_t *describe(Machine *machine)
+{
+    return json_pack("{s:s, s:o, s:o}", "vm_id", machine->spec.vm_id, "node",
+                     json_text(machine_name(machine)), "version", json_text(machine->version));
+}
+
+static void record(Machine *machine, const char *event)
 {
     history_add(machine->history, event, describe(machine));
 }
@@ -97,13 +122,14 @@ static void on_container_ended(int status, void *arg)
 
 static bool power_on(Machine *machine, Error **err)
 {
-    static const char *const roles[] = {"scheduler", "node", "cloud-init-node"};
+    static const char *const roles[] = {"scheduler", "node", "cloud-init-node", "ordered"};
     static const char *const env[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "TERM=dumb", NULL};
     static const char script[] = RUN_DIRECTORY "/layers/recipe/boot-machine";
     const MachineSpec *spec = &machine->spec;
+    g_autofree char *address = g_strdup_printf("%s/%d", spec->address, spec->prefix_length);
     const char *argv[] = {
-        "unshare",     "--mount",        "--net",           script, spec->name, spec->computer_name,
-        spec->address, machine->version, roles[spec->role], NULL};
+        "unshare", "--mount",        "--net",           script, spec->vm_id, spec->computer_name,
+        address,   machine->version, roles[spec->role], NULL};
     ChildSpec child = {
         .argv = argv,
         .env = (char **)env,
@@ -125,7 +151,8 @@ static bool power_on(Machine *machine, Error **err)
 
 static bool replace_disk(Machine *machine, const char *version, Error **err)
 {
-    g_autofree char *layer = g_build_filename(RUN_DIRECTORY, "layers", version, NULL);
+    const char *number = g_str_has_prefix(version, "bare-") ? strchr(version, '-') + 1 : version;
+    g_autofree char *layer = g_build_filename(RUN_DIRECTORY, "layers", number, NULL);
     g_autofree char *disk = g_build_filename(machine->folder, "disk", NULL);
     bool had_disk = machine->version != NULL;
 
@@ -181,11 +208,21 @@ static void begin_call(Machine *machine, MachineFn *done, void *arg)
     settle_soon(machine);
 }
 
+void machine_take_order(Machine *machine, const MachineOrder *order, Disks *disks)
+{
+    g_autofree char *folder = g_build_filename(machine->folder, "order", NULL);
+
+    g_clear_pointer(&machine->failure, error_free);
+    order_write(order, folder, disks, &machine->failure);
+}
+
 void machine_start(Machine *machine, const char *version, MachineFn *done, void *arg)
 {
     Error **err = &machine->failure;
 
     begin_call(machine, done, arg);
+    if (*err)
+        return;
     if (machine->container)
         error_set(err, ERR_CONFLICT, NULL, "the machine is already on");
     else if (!version && !machine->version)
@@ -203,9 +240,10 @@ void machine_stop(Machine *machine, MachineFn *done, void *arg)
     g_clear_pointer(&machine->container, child_kill);
 }
 
-static const char *keep_path(Machine *machine, const char *folder, const char *suffix)
+static const char *keep_path(Machine *machine, const char *folder, const char *name,
+                             const char *suffix)
 {
-    g_autofree char *path = g_strconcat(folder, "/", machine->spec.name, suffix, NULL);
+    g_autofree char *path = g_strconcat(folder, "/", name, suffix, NULL);
 
     return g_string_chunk_insert(machine->strings, path);
 }
@@ -224,14 +262,16 @@ Machine *machine_new(struct event_base *loop, const MachineSpec *spec, json_t *h
         .name = g_string_chunk_insert(strings, spec->name),
         .computer_name = g_string_chunk_insert(strings, spec->computer_name),
         .address = g_string_chunk_insert(strings, spec->address),
+        .prefix_length = spec->prefix_length,
         .role = spec->role,
-        .gpus = spec->gpus,
+        .devices = spec->devices,
     };
-    machine->folder = keep_path(machine, RUN_DIRECTORY "/machines", "");
-    machine->cgroup = keep_path(machine, CGROUP_DIRECTORY, "");
-    machine->console = keep_path(machine, consoles, ".log");
-    machine->hardware = hardware_new(keep_path(machine, RUN_DIRECTORY "/machines", "/hardware"),
-                                     spec->vm_id, spec->gpus);
+    machine->name = g_strdup(spec->name);
+    machine->folder = keep_path(machine, RUN_DIRECTORY "/machines", spec->vm_id, "");
+    machine->cgroup = keep_path(machine, CGROUP_DIRECTORY, spec->vm_id, "");
+    machine->console = keep_path(machine, consoles, spec->name, ".log");
+    machine->hardware = hardware_new(keep_path(machine, machine->folder, "hardware", ""),
+                                     spec->vm_id, spec->devices);
     machine->settle_timer = evtimer_new(loop, on_settle, machine);
     record(machine, "created");
     return machine;
@@ -256,6 +296,7 @@ void machine_free(Machine *machine)
     hardware_free(machine->hardware);
     error_free(machine->failure);
     g_string_chunk_free(machine->strings);
+    g_free(machine->name);
     g_free(machine->version);
     g_free(machine);
 }
@@ -291,7 +332,7 @@ int machine_init_pid(const Machine *machine)
     return machine->container && pids->len > 0 ? g_array_index(pids, int, 0) : 0;
 }
 
-void machine_record_fault(const Machine *machine, const char *kind, const char *argument)
+void machine_record_fault(Machine *machine, const char *kind, const char *argument)
 {
     json_t *details = describe(machine);
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "common/clock.h"
+#include "common/each.h"
 #include "common/text.h"
 #include "host/layout.h"
 #include "host/supervisor.h"
@@ -44,28 +45,51 @@ static json_t *list_messages(Supervisor *supervisor, char *const *arguments G_GN
 static json_t *list_history(Supervisor *supervisor, char *const *arguments G_GNUC_UNUSED,
                             Error **err G_GNUC_UNUSED)
 {
+    EACH (Machine, machine, fleet_machines(supervisor->fleet))
+        machine_name(machine);
     return json_incref(supervisor->history);
+}
+
+static json_t *add_truth(json_t *instance, Machine *machine)
+{
+    json_object_set_new(instance, "node", json_text(machine_name(machine)));
+    json_object_set_new(instance, "version", json_text(machine_version(machine)));
+    json_object_set_new(instance, "physical_host",
+                        json_string(hardware_physical_host(machine_hardware(machine))));
+    json_object_set_new(instance, "running", json_boolean(machine_is_on(machine)));
+    return instance;
+}
+
+/* In the shape of a scale set, so that one query reads both. */
+static json_t *describe_lone_vm(Machine *machine)
+{
+    const MachineSpec *spec = machine_spec(machine);
+    json_t *instance = json_pack("{s:s, s:s, s:s}", "vm_id", spec->vm_id, "computer_name",
+                                 spec->computer_name, "address", spec->address);
+
+    return json_pack("{s:n, s:[o]}", "name", "instances", add_truth(instance, machine));
 }
 
 /* The cloud's account of each instance, with the truth about its machine added. */
 static json_t *list_vms(Supervisor *supervisor, char *const *arguments G_GNUC_UNUSED,
                         Error **err G_GNUC_UNUSED)
 {
-    json_t *sets = cloud_scale_sets(supervisor->cloud), *set = NULL, *instance = NULL;
-    size_t i = 0, j = 0;
+    json_t *sets = cloud_scale_sets(supervisor->cloud);
+    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
 
-    json_array_foreach (sets, i, set) {
-        json_array_foreach (json_at(set, "instances"), j, instance) {
+    JSON_EACH (set, sets) {
+        JSON_EACH (instance, json_at(set, "instances")) {
             Machine *machine = fleet_find(supervisor->fleet, json_text_at(instance, "vm_id"), NULL);
 
             if (!machine)
                 continue;
-            json_object_set_new(instance, "node", json_string(machine_spec(machine)->name));
-            json_object_set_new(instance, "version", json_text(machine_version(machine)));
-            json_object_set_new(instance, "physical_host",
-                                json_string(hardware_physical_host(machine_hardware(machine))));
-            json_object_set_new(instance, "running", json_boolean(machine_is_on(machine)));
+            add_truth(instance, machine);
+            g_hash_table_add(members, machine);
         }
+    }
+    EACH (Machine, machine, fleet_machines(supervisor->fleet)) {
+        if (machine_spec(machine)->role == ROLE_ORDERED && !g_hash_table_contains(members, machine))
+            json_array_append_new(sets, describe_lone_vm(machine));
     }
     return sets;
 }
@@ -116,17 +140,19 @@ static bool fault_instance(Cloud *cloud, const MachineSpec *spec, const char *ki
 {
     bool evict = text_equal(kind, "evict");
     int64_t notice_ms = evict ? EVICTION_NOTICE_MS : MAINTENANCE_NOTICE_MS;
+    bool is_instance = false;
 
-    if (spec->role == ROLE_SCHEDULER) {
-        error_set(err, ERR_INVALID, NULL, "%s is not an instance of a scale set", spec->name);
-        return false;
-    }
-    if (text_equal(kind, "vanish"))
-        return cloud_delete_instance(cloud, spec->vm_id);
     if (!read_notice(argument, &notice_ms, err))
         return false;
-    return evict ? cloud_evict_instance(cloud, spec->vm_id, notice_ms)
-                 : cloud_maintain_instance(cloud, spec->vm_id, notice_ms);
+    if (text_equal(kind, "vanish"))
+        is_instance = cloud_delete_instance(cloud, spec->vm_id);
+    else if (evict)
+        is_instance = cloud_evict_instance(cloud, spec->vm_id, notice_ms);
+    else
+        is_instance = cloud_maintain_instance(cloud, spec->vm_id, notice_ms);
+    if (!is_instance)
+        error_set(err, ERR_INVALID, NULL, "%s is not an instance of a scale set", spec->name);
+    return is_instance;
 }
 
 /* The result's "restart" lists the units through which the guest will notice the change. */

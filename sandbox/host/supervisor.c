@@ -9,6 +9,7 @@
 #include "host/enclosure.h"
 #include "host/files.h"
 #include "host/layout.h"
+#include "host/repository.h"
 #include "host/requests.h"
 
 enum { HTTPS_PORT = 8443, METADATA_PORT = 8080 };
@@ -89,13 +90,17 @@ int supervisor_run(const void *arg)
     g_autoptr(json_t) history = json_array();
     g_autoptr(Error) err = NULL;
     Control *control = NULL;
+    Repository *repository = NULL;
     Supervisor supervisor = {
         .history = history,
         .fleet = fleet_new(loop, config->cloud_init, config->gpus, history),
         .keeper = keeper_new(loop, history),
     };
 
-    if (prepare_site(config, &err) && start_cloud(&supervisor, loop, config->settings, &err) &&
+    if (prepare_site(config, &err))
+        repository = repository_serve(loop, &err);
+    if (repository && start_cloud(&supervisor, loop, config->settings, &err) &&
+        defaults_file_write(supervisor.cloud, &err) &&
         (config->nodes == 0 || start_cluster(&supervisor, config, &err)))
         control = control_listen(loop, requests_answer, &supervisor, &err);
     enclosure_report(err);
@@ -103,6 +108,7 @@ int supervisor_run(const void *arg)
         serve(loop, supervisor.keeper);
 
     control_free(control);
+    repository_free(repository);
     keeper_free(supervisor.keeper);
     g_clear_pointer(&supervisor.cloud, cloud_free);
     fleet_free(supervisor.fleet);
