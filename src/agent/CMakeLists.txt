@@ -1,9 +1,11 @@
 # For the unit tests.
 pitcrew_module(agent ${CMAKE_CURRENT_SOURCE_DIR} common)
+file(GLOB setup CONFIGURE_DEPENDS setup/*.c)
+target_sources(agent PRIVATE ${setup})
 
 # The program is copied to nodes of any distribution, so it is static, and is compiled apart from
 # the libraries above, which may be sanitized.
-file(GLOB sources CONFIGURE_DEPENDS *.c static/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c setup/*.c static/*.c)
 foreach(name clock error hostlist json process text)
     list(APPEND sources ${PROJECT_SOURCE_DIR}/src/common/${name}.c)
 endforeach()

@@ -11,10 +11,12 @@
 #include "agent/explain.h"
 #include "agent/hook.h"
 #include "agent/inspect.h"
+#include "agent/jetpack.h"
 #include "agent/logs.h"
 #include "agent/nhc.h"
 #include "agent/options.h"
 #include "agent/settings.h"
+#include "agent/setup.h"
 #include "common/text.h"
 
 static const char HELP[] =
@@ -28,6 +30,8 @@ static const char HELP[] =
     "                or nccl-tests shows; - is standard input\n"
     "  logs          Print up to 1 MB of the logs that explain a failed boot\n"
     "  inspect       Answer the daemon's JSON request on standard input with a JSON reply\n"
+    "  setup VERB    Set the machine up from the daemon's kit; \"setup status\" says how it went\n"
+    "  jetpack ...   What a CycleCloud project's scripts call; see docs/customise.md\n"
     "  hook epilog   What Slurm's Epilog runs after a failed job; see docs/hooks.md\n"
     "  nccl          Judge nccl-tests' output on standard input, and exit with 1 if it fails\n"
     "\n"
@@ -218,6 +222,16 @@ static int run_hook(const Node *node, const Options *options, Error **err)
     return EXIT_SUCCESS;
 }
 
+static int run_setup(const Node *node, const Options *options, Error **err)
+{
+    g_autoptr(json_t) reply =
+        setup_command(node, options->operands[0], options->operands[1], stdin, err);
+
+    if (reply)
+        print_json(reply, text_equal(options->operands[0], "status"));
+    return EXIT_SUCCESS;
+}
+
 typedef struct {
     const char *name;
     CommandFn *run;
@@ -229,6 +243,7 @@ static const Subcommand *command_find(const char *name, Error **err)
     static const Subcommand commands[] = {
         {"check", run_check},     {"explain", run_explain, 1}, {"logs", run_logs},
         {"inspect", run_inspect}, {"nccl", run_nccl},          {"hook", run_hook, 1},
+        {"setup", run_setup, 2},
     };
     const char *names[G_N_ELEMENTS(commands) + 1] = {NULL};
 
@@ -277,6 +292,15 @@ static int run(const Options *options, Error **err)
     return command->run(&node, options, err);
 }
 
+static int run_jetpack(char **words, Error **err)
+{
+    g_autofree char *output = jetpack(&(Node){"", NODE_STATE_DIR, NODE_TIMEOUT_MS}, words, err);
+
+    if (output)
+        fputs(output, stdout);
+    return EXIT_SUCCESS;
+}
+
 int command_main(int argc, char **argv)
 {
     Options options;
@@ -286,7 +310,13 @@ int command_main(int argc, char **argv)
     /* If whoever started us ignores it, exit statuses would be lost. */
     signal(SIGCHLD, SIG_DFL);
 
-    int status = options_parse(argc, argv, &options, &err) ? run(&options, &err) : EXIT_FAILURE;
+    int status = EXIT_FAILURE;
+
+    /* Its options are CycleCloud's, not ours. */
+    if (argc > 1 && g_str_equal(argv[1], "jetpack"))
+        status = run_jetpack(argv + 2, &err);
+    else if (options_parse(argc, argv, &options, &err))
+        status = run(&options, &err);
 
     if (!err && (fflush(stdout) != 0 || ferror(stdout)))
         err = error_new(ERR_FAILED, NULL, "cannot write the output: %s", strerror(errno));

@@ -92,3 +92,21 @@ json_t *facts_read(const Node *node, Error **err)
         return NULL;
     return g_steal_pointer(&facts);
 }
+
+char *facts_slurm_version(const Node *node)
+{
+    static const char *const programs[] = {"slurmd", "slurmctld", "sinfo"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
+        /* Without a slurm.conf, the commands would ask DNS for one. */
+        bool can_ask =
+            !g_str_equal(programs[i], "sinfo") || node_has(node, "/etc/slurm/slurm.conf");
+        g_autofree char *path = can_ask ? g_find_program_in_path(programs[i]) : NULL;
+        g_autofree char *said = path ? node_ask(node, ARGV(path, "-V"), NULL) : NULL;
+        const char *space = said ? strchr(said, ' ') : NULL;
+
+        if (space && g_ascii_isdigit(space[1]))
+            return g_strndup(space + 1, strspn(space + 1, "0123456789."));
+    }
+    return NULL;
+}

@@ -8,6 +8,7 @@
 #include "agent/host_name.h"
 #include "agent/metadata.h"
 #include "agent/settings.h"
+#include "agent/setup.h"
 #include "agent/task.h"
 #include "common/text.h"
 
@@ -95,9 +96,15 @@ static void add_checks(json_t *reply, const Visit *visit, const Boot *boot)
         (request->hook && !settings_save(visit->node, request, vm_size, &err)))
         json_object_set_new(reply, "hook_error", json_text(err->cause));
 
-    json_t *results = checks_run(
-        &(CheckInput){visit->node, boot, request->checks, vm_size, request->kernel_cursor});
+    const json_t *setup = json_at(reply, "setup");
+    /* Other checks mean nothing on a machine that has never been set up. */
+    json_t *results = setup && !setup_has_ever_passed(visit->node)
+                          ? json_array()
+                          : checks_run(&(CheckInput){visit->node, boot, request->checks, vm_size,
+                                                     request->kernel_cursor});
 
+    if (setup)
+        json_array_insert_new(results, 0, check_result_new("setup", setup_verdict(setup)));
     JSON_EACH (result, results) {
         if (json_at(result, "cursor"))
             json_object_set(reply, "kernel_cursor", json_at(result, "cursor"));
@@ -117,13 +124,28 @@ json_t *inspect(const Node *node, const Request *request, Error **err)
         "{snsnsnsnsnsssos[]}", "vm_id", "image", "vm_size", "resource_name", "metadata_error",
         "disk_id", disk_id, "kernel_cursor", json_text(request->kernel_cursor), "checks");
     Visit visit = {node, request};
+
+    if (request->setup) {
+        json_t *report = setup_inspect(node, request->setup, err);
+
+        if (!report)
+            return NULL;
+        json_object_set_new(reply, "setup", report);
+    }
     Task *identity =
         task_start(read_identity, &visit, (METADATA_ATTEMPTS + 1) * METADATA_TIMEOUT_MS);
     g_autoptr(Boot) boot = request->checks || request->disk_report ? boot_read(node) : NULL;
 
+    /* A run restarts daemons and mounts file systems, much as a boot does. */
+    if (boot && text_equal(json_text_at(reply, "setup.state"), "running"))
+        boot->in_progress = true;
     /* The disk first, so that it does not list what site commands write. */
     if (request->disk_report)
         json_object_set_new(reply, "disk", disk_report(node, boot));
+
+    g_autofree char *slurm_version = facts_slurm_version(node);
+
+    json_object_set_new(reply, "slurm_version", json_text(slurm_version));
     add_identity(reply, identity);
     if (request->checks)
         add_checks(reply, &visit, boot);

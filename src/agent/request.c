@@ -1,73 +1,13 @@
 #include "agent/request.h"
 
+#include "agent/form.h"
 #include "common/clock.h"
 #include "common/json.h"
 
 #define REMEDY "See \"pitcrew-agent --help\" for the form of a request."
 #define DEFAULT_COMMAND_TIMEOUT_MS MINUTE_MS
 
-typedef struct Field {
-    const char *key;
-    bool (*fits)(const json_t *value);
-    const char *expected;
-    bool required;
-    const struct Field *inner; /* of the object, or of each in the list */
-} Field;
-
-static bool is_text(const json_t *value)
-{
-    return json_string_length(value) > 0;
-}
-
-static bool is_flag(const json_t *value)
-{
-    return json_is_boolean(value);
-}
-
-static bool is_object(const json_t *value)
-{
-    return json_is_object(value);
-}
-
-static bool is_path(const json_t *value)
-{
-    return is_text(value) && *json_string_value(value) == '/';
-}
-
-static bool is_timeout(const json_t *value)
-{
-    return json_integer_value(value) > 0 && json_integer_value(value) <= 365 * DAY_MS;
-}
-
-static bool is_count(const json_t *value)
-{
-    return json_is_integer(value) && json_integer_value(value) >= 0 &&
-           json_integer_value(value) <= G_MAXINT;
-}
-
-static bool is_list_of(const json_t *value, bool (*fits)(const json_t *))
-{
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        if (!fits(json_array_get(value, i)))
-            return false;
-    }
-    return json_is_array(value);
-}
-
-static bool is_texts(const json_t *value)
-{
-    return is_list_of(value, is_text);
-}
-
-static bool is_paths(const json_t *value)
-{
-    return is_list_of(value, is_path);
-}
-
-static bool is_objects(const json_t *value)
-{
-    return is_list_of(value, is_object);
-}
+static const Form FORM = {"request", REMEDY, REQUEST_MAX_ITEMS};
 
 static const Field COMMAND_FIELDS[] = {
     {"name", is_text, "a name", true},
@@ -132,6 +72,14 @@ static const Field HOOK_FIELDS[] = {
     {NULL},
 };
 
+static const Field SETUP_FIELDS[] = {
+    {"hash", is_text, "a kit's hash", true},
+    {"hosts", is_objects, "a list of objects", .any_length = true},
+    {"admit", is_flag, "true or false"},
+    {"wait_ms", is_count, "a whole number of milliseconds"},
+    {NULL},
+};
+
 static const Field REQUEST_FIELDS[] = {
     {"metadata_url", is_text, "a URL", true},
     {"renew_disk_id", is_flag, "true or false"},
@@ -140,58 +88,10 @@ static const Field REQUEST_FIELDS[] = {
     {"scheduled_events", is_flag, "true or false"},
     {"approve_events", is_flag, "true or false"},
     {"hook", is_object, "an object", .inner = HOOK_FIELDS},
+    {"setup", is_object, "an object", .inner = SETUP_FIELDS},
     {"checks", is_object, "an object"},
     {NULL},
 };
-
-static bool keys_are_known(json_t *object, const char *place, const Field *fields, Error **err)
-{
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-        const char *key = json_object_iter_key(at);
-        const Field *field = fields;
-
-        while (field->key && !g_str_equal(field->key, key))
-            field++;
-        if (!field->key) {
-            error_set(err, ERR_INVALID, REMEDY, "the request has an unknown key, %s%.60s", place,
-                      key);
-            return false;
-        }
-    }
-    return true;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): it goes only as deep as the tables above */
-static bool object_fits(json_t *object, const char *place, const Field *fields, Error **err)
-{
-    if (!keys_are_known(object, place, fields, err))
-        return false;
-    for (const Field *field = fields; field->key; field++) {
-        json_t *value = json_at(object, field->key);
-        bool is_list = json_is_array(value);
-        size_t count = is_list ? json_array_size(value) : value != NULL;
-
-        if (value ? !field->fits(value) : field->required) {
-            error_set(err, ERR_INVALID, REMEDY, "the request's %s%s must be %s", place, field->key,
-                      field->expected);
-            return false;
-        }
-        if (count > REQUEST_MAX_ITEMS) {
-            error_set(err, ERR_INVALID, "Shorten the list.",
-                      "the request's %s%s has more than %d entries", place, field->key,
-                      REQUEST_MAX_ITEMS);
-            return false;
-        }
-        for (size_t i = 0; field->inner && i < count; i++) {
-            g_autofree char *inside = is_list ? g_strdup_printf("%s%s[%zu].", place, field->key, i)
-                                              : g_strdup_printf("%s%s.", place, field->key);
-
-            if (!object_fits(is_list ? json_array_get(value, i) : value, inside, field->inner, err))
-                return false;
-        }
-    }
-    return true;
-}
 
 static void site_command_free(void *data)
 {
@@ -238,7 +138,7 @@ static void read_hardware(CheckSettings *settings, const json_t *object)
 
 CheckSettings *check_settings_parse(json_t *object, Error **err)
 {
-    if (!object_fits(object, "checks.", CHECK_FIELDS, err))
+    if (!form_fits(&FORM, object, "checks.", CHECK_FIELDS, err))
         return NULL;
 
     CheckSettings *settings = g_new0(CheckSettings, 1);
@@ -292,7 +192,7 @@ Request *request_parse(const char *text, size_t length, Error **err)
     }
     g_autoptr(json_t) root = json_parse(text, length, "the request", err);
 
-    if (!root || !object_fits(root, "", REQUEST_FIELDS, err))
+    if (!root || !form_fits(&FORM, root, "", REQUEST_FIELDS, err))
         return NULL;
 
     g_autoptr(Request) request = g_new0(Request, 1);
@@ -306,6 +206,7 @@ Request *request_parse(const char *text, size_t length, Error **err)
     request->approve_events = json_bool_at(root, "approve_events");
     request->hook = json_at(root, "hook") != NULL;
     request->hook_drains = json_bool_at(root, "hook.drain");
+    request->setup = json_incref(json_at(root, "setup"));
     request->checks = checks ? check_settings_parse(checks, err) : NULL;
     return checks && !request->checks ? NULL : g_steal_pointer(&request);
 }
@@ -316,6 +217,7 @@ void request_free(Request *request)
         return;
     g_free(request->metadata_url);
     g_free(request->kernel_cursor);
+    json_decref(request->setup);
     check_settings_free(request->checks);
     g_free(request);
 }

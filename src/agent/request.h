@@ -60,6 +60,7 @@ typedef struct {
     bool renew_disk_id, disk_report;
     bool scheduled_events, approve_events;
     bool hook, hook_drains; /* see settings.h */
+    json_t *setup;          /* see setup.h; NULL for a machine that we did not make */
     CheckSettings *checks;  /* or NULL to run none */
 } Request;
 

@@ -13,15 +13,18 @@
  *   *munge_key   base64, of 32 to 1024 bytes
  *    cloud_init  true if the VM was given customData, which must then have run
  *    hosts       [{*address, *names: [...]}], for /etc/hosts
- *    export_to   the scheduler's: the subnet, as a CIDR, that may mount /data/shared
+ *    export_to   the scheduler's: the subnet, as a CIDR, that may mount its bind mounts' sources
  *    mounts      [{*path, *type: "nfs" or "lustre", *source: "HOST:/EXPORT", options}]
- *                The scheduler's own view of its export is {type: "bind", source: "/data/shared"}.
+ *                The scheduler's own view of an export is {type: "bind", source: "/data/shared"}.
  *    homes       the folder that holds them; the scheduler makes each one, once
  *    users       [{*name, *uid, keys: [...], sudo, revoked}]; one who is left out is revoked
- *    files       [{*path, *content, mode: "0644", owner: "root"}]; one that is left out is removed
+ *    files       [{*path, *content, mode: "0644", owner: "root"}]; one that is left out is removed.
+ *                With `directory: true` in place of content it is a folder, which stays. With
+ *                `once: true` it is written only if it is missing. Any other file that somebody has
+ *                edited is kept as PATH.edited.
  *    slurm       {version, source: "image", "distribution", "repository" or "packages",
  *                 repository, repository_key (its text), packages: [...], proxy, containers,
- *                 restart_key}
+ *                 bin (the folder of its commands, if that is not on PATH), restart_key}
  *                A change under /etc/slurm reconfigures the daemons. A change of restart_key, which
  *                is any text, restarts them: derive it from the lines that need that.
  *    accounting  the scheduler's: {} for a MariaDB of its own, or the site's database as
@@ -43,19 +46,22 @@
  *   setup drift       a kit: stores and changes nothing; `changes` are what a run would do
  *   setup store HASH  an archive
  *   setup hosts       {"hosts": [...]}: rewrites the block in /etc/hosts, and nothing else
+ *   setup status      nothing: prints the report
+ *   setup boot        nothing: what pitcrew-boot.service runs, to bring the mounts back
  *
  * While archives are lacking, start and mend do nothing but list their hashes in `missing`.
  *
  * INSPECT takes "setup": {*hash, hosts, admit, wait_ms}. It applies `hosts`, waits up to wait_ms
  * for a run to end and, with `admit`, starts slurmd if that kit has passed; from then on slurmd
  * also starts at each boot of this disk. The reply has the report as "setup", and with checks one
- * named `setup`: pending, failed or passed. Until it passes, other checks are at worst pending.
+ * named `setup`: pending, failed or passed. It is the only one until it has first passed.
  *
  * THE REPORT
  *
  *   {"hash":     of the kit that the machine has, or null
  *    "state":    "wanted" (send the kit), "running", "failed" or "passed"
  *    "admitted": whether slurmd has been let in on this disk
+ *    "slurm_version": "24.11.5", once that is known
  *    "missing":  [hashes],
  *    "stages":   [{"name", "ms"}], of the latest run so far
  *    "first_stages": the same, of this disk's first run: what its boot cost
@@ -67,3 +73,16 @@
  * `rejected` means that slurmctld would not run with the new files, and has the old ones back.
  */
 #pragma once
+
+#include <stdio.h>
+
+#include "agent/check.h"
+
+/* What the command prints. `operand` may be NULL. */
+json_t *setup_command(const Node *node, const char *verb, const char *operand, FILE *input,
+                      Error **err);
+
+/* Serves the "setup" of an inspect request, and returns the report. */
+json_t *setup_inspect(const Node *node, json_t *request, Error **err);
+Verdict setup_verdict(const json_t *report);
+bool setup_has_ever_passed(const Node *node);

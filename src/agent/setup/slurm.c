@@ -1,0 +1,79 @@
+/* slurm.c - Slurm's programs and folders, and munge
+ *
+ * What the image has is used as it is. A version other than the kit's is a failure and is never
+ * replaced: that would be an upgrade, under running jobs.
+ */
+#include "agent/facts.h"
+#include "agent/setup/install.h"
+#include "agent/setup/stages.h"
+#include "agent/setup/unit.h"
+
+static const char *const *daemons_of(const json_t *kit)
+{
+    static const char *const none[] = {NULL}, *const compute[] = {"slurmd", NULL};
+    static const char *const scheduler[] = {"slurmdbd", "slurmctld", NULL};
+
+    if (kit_has_role(kit, "scheduler"))
+        return json_at(kit, "accounting") ? scheduler : scheduler + 1;
+    return kit_has_role(kit, "compute") ? compute : none;
+}
+
+static const char *first_missing(const char *const *daemons)
+{
+    for (; *daemons; daemons++) {
+        if (!run_has_tool(*daemons))
+            return *daemons;
+    }
+    return !run_has_tool("scontrol") ? "scontrol" : !run_has_tool("munged") ? "munged" : NULL;
+}
+
+static void check_version(Run *run)
+{
+    const char *wanted = json_text_at(run->kit, "slurm.version");
+
+    g_free(run->slurm_version);
+    run->slurm_version = facts_slurm_version(run->node);
+    if (run->slurm_version && !version_matches(run->slurm_version, wanted))
+        run_fail(run, NULL, "Change slurm.version, or use an image with that version or with none.",
+                 "the machine has Slurm %s; expected %s", run->slurm_version, wanted);
+}
+
+void stage_slurm(Run *run)
+{
+    const char *const *daemons = daemons_of(run->kit);
+
+    check_version(run);
+    if (first_missing(daemons)) {
+        install_slurm(run, daemons);
+        check_version(run);
+    }
+    if (first_missing(daemons) && !run->dry) {
+        run_fail(run, NULL, "Add its package to slurm.packages, or set scheduler.slurm_bin.",
+                 "Slurm is installed, but there is no %s", first_missing(daemons));
+    } else if (!run->slurm_version && !run->dry) {
+        g_autoptr(Outcome) outcome =
+            run_program(run, (Command){ARGV("sinfo", "-V"), .timeout_ms = MINUTE_MS});
+
+        run_fail_with(run, outcome, NULL, "sinfo -V");
+    }
+    ensure_folder(run, SLURM_LOGS, 0755, "slurm");
+    if (kit_has_role(run->kit, "compute"))
+        ensure_folder(run, "/var/spool/slurmd", 0755, NULL);
+    if (kit_has_role(run->kit, "scheduler"))
+        ensure_folder(run, KIT_SLURM_DATA "/state", 0700, "slurm");
+}
+
+void stage_munge(Run *run)
+{
+    gsize length = 0;
+    g_autofree guchar *key = g_base64_decode(json_text_at(run->kit, "munge_key"), &length);
+
+    ensure_folder(run, "/etc/munge", 0700, "munge");
+    ensure_folder(run, "/var/lib/munge", 0711, "munge");
+    ensure_folder(run, "/var/log/munge", 0700, "munge");
+    /* Where tmpfiles made it, for the number that the account had at boot. */
+    if (node_has(run->node, "/run/munge"))
+        ensure_folder(run, "/run/munge", 0755, "munge");
+    ensure_file(run, (File){"/etc/munge/munge.key", (char *)key, length, 0400, "munge", "munge"});
+    unit_ensure_running(run, "munge");
+}
