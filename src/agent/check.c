@@ -49,6 +49,9 @@ static const Check DEEP_CHECKS[] = {
     {"container", check_container, ACTION_INSPECT, .after_boot = true},
 };
 
+/* It goes first: the others mean little while it is pending. */
+static const Check CYCLECLOUD_CHECK = {"cyclecloud", check_cyclecloud, ACTION_REBOOT};
+
 typedef struct {
     const Check *check;
     const CheckInput *input;
@@ -214,10 +217,28 @@ static json_t *run_site_command(const SiteCommand *command, const CheckInput *in
     return conclude(&(Check){command->name, .remedy = ACTION_REBOOT}, input, found);
 }
 
+/* CycleCloud's set-up outlasts the boot. While it runs, `input` is given a boot that goes on. */
+static json_t *await_cyclecloud(CheckInput *input, Boot *longer_boot)
+{
+    Task *task = task_start(attempt_run, &(Attempt){&CYCLECLOUD_CHECK, input},
+                            TIMEOUTS_PER_CHECK * input->node->timeout_ms);
+    json_t *result = attempt_finish(task, &CYCLECLOUD_CHECK, input, false);
+
+    if (input->boot && text_equal(json_text_at(result, "status"), "pending")) {
+        *longer_boot = *input->boot;
+        longer_boot->in_progress = true;
+        input->boot = longer_boot;
+    }
+    return result;
+}
+
 json_t *checks_run(const CheckInput *given)
 {
     Node node = *given->node;
     CheckInput input = *given;
+    Boot longer_boot;
+    json_t *cyclecloud =
+        given->settings->cyclecloud ? await_cyclecloud(&input, &longer_boot) : NULL;
 
     input.node = &node;
     if (is_booting(&input))
@@ -225,6 +246,8 @@ json_t *checks_run(const CheckInput *given)
 
     json_t *results = run_side_by_side(&input, false, TIMEOUTS_PER_CHECK * node.timeout_ms);
 
+    if (cyclecloud)
+        json_array_insert_new(results, 0, cyclecloud);
     /* One at a time and last: they may be benchmarks, or depend on one another. */
     json_array_append_new(results, attempt_run(&(Attempt){&NHC_CHECK, &input}, NULL));
     for (size_t i = 0; input.settings->deep && i < G_N_ELEMENTS(DEEP_CHECKS); i++)

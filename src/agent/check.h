@@ -61,7 +61,7 @@ typedef Verdict CheckFn(const CheckInput *input);
 CheckFn check_systemd, check_boot_errors, check_cloud_init, check_mounts, check_dns,
     check_time_sync, check_users, check_services, check_kernel;
 CheckFn check_gpu, check_xid, check_infiniband, check_cpu, check_memory, check_disks;
-CheckFn check_nccl, check_container;
+CheckFn check_nccl, check_container, check_cyclecloud;
 
 /* For a deep check: whether the node has jobs, or may have. *why is then its verdict. */
 bool check_must_wait(const Node *node, Verdict *why);

@@ -63,6 +63,7 @@ static const Field CHECK_FIELDS[] = {
     {"nhc", is_object, "an object", .inner = NHC_FIELDS},
     {"nccl", is_object, "an object", .inner = NCCL_FIELDS},
     {"container", is_object, "an object", .inner = CONTAINER_FIELDS},
+    {"cyclecloud", is_flag, "true or false"},
     {"deep", is_flag, "true or false"},
     {NULL},
 };
@@ -154,6 +155,7 @@ CheckSettings *check_settings_parse(json_t *object, Error **err)
     for (size_t i = 0; i < json_array_size(commands); i++)
         g_ptr_array_add(settings->commands, site_command_new(json_array_get(commands, i)));
     read_hardware(settings, object);
+    settings->cyclecloud = json_bool_at(object, "cyclecloud");
     settings->deep = json_bool_at(object, "deep");
     settings->source = json_incref(object);
     return settings;

@@ -50,8 +50,9 @@ typedef struct {
     struct {
         char *image, *run;
     } container;
-    bool deep;      /* also run the checks that need the node to themselves */
-    json_t *source; /* what all this was read from */
+    bool cyclecloud; /* it sets the node up */
+    bool deep;       /* also run the checks that need the node to themselves */
+    json_t *source;  /* what all this was read from */
 } CheckSettings;
 
 typedef struct {
