@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "core/image.h"
+#include "core/shelter.h"
 
 const char *const STEP_NAMES[] = {"closing",     "baseline", "rehearsing",  "queued",  "applying",
                                   "booting",     "checking", "registering", "probing", "ready",
@@ -430,6 +431,19 @@ void pitstop_lose(PitStop *stop, Pass *pass, const char *why)
     stop_conclude(stop, pass, OUTCOME_GONE, "%s", why);
 }
 
+/* Once it has been closed, staying so matters more. */
+static bool awaits_shelter(Scene *scene)
+{
+    PitStop *stop = scene->stop;
+    const char *refusal = g_hash_table_lookup(scene->pass->world->refusals, SHELTER_SUBJECT);
+
+    if (!scene->node->needs_shelter || stop->touched || stop->closure.fenced_ms)
+        return false;
+    text_setf(&stop->why, "it is not yet safe from power saving%s%s", refusal ? ": " : "",
+              refusal ? refusal : "");
+    return true;
+}
+
 static void keep_closed(Scene *scene)
 {
     static const char *const DOINGS[] = {"upgrading to", "rolling back to", "verifying"};
@@ -438,7 +452,7 @@ static void keep_closed(Scene *scene)
                     (stop->step == STEP_READY && !stop->unprobed);
     g_autofree char *reason = NULL;
 
-    if (!scene->node || stop->step >= STEP_OPENING)
+    if (!scene->node || stop->step >= STEP_OPENING || awaits_shelter(scene))
         return;
     if (for_root) {
         closure_fence(&stop->closure, scene->node, scene->pass);

@@ -270,6 +270,7 @@ bool pitstop_may_wipe(const PitStop *stop, const Pass *pass)
         !pass_sees_slurm_now(pass))
         return false;
     return is_mapped(stop, machine) && machine->instance->state != INSTANCE_CHANGING &&
+           !machine->node->needs_shelter &&
            closure_is_settled(&stop->closure, machine->node, pass) && node_is_empty(machine->node);
 }
 
