@@ -5,11 +5,12 @@
 
 #include "cli/client.h"
 #include "cli/output.h"
+#include "common/clock.h"
 #include "common/each.h"
 #include "common/file.h"
 #include "common/home.h"
 #include "daemon/daemon.h"
-#include "spec/spec.h"
+#include "spec/definition.h"
 
 int command_serve(const Invocation *call G_GNUC_UNUSED, Error **err)
 {
@@ -25,10 +26,64 @@ static json_t *read_cluster_file(const char *given, Spec **spec, Error **err)
     g_autofree char *here = g_get_current_dir();
     g_autofree char *path = g_build_filename(g_path_is_absolute(given) ? "" : here, given, NULL);
     g_autofree char *text = file_read_text(given, SPEC_MAX_BYTES, err);
+    g_autofree char *home = home_path();
 
-    if (!text || !(*spec = spec_parse(text, path, err)))
+    if (!text || !(*spec = definition_preview((SpecFile){text, path}, home, err)))
         return NULL;
     return json_pack("{so so}", "text", json_text(text), "path", json_text(path));
+}
+
+/* An adopted pool's size and node count are Azure's to say, not the file's. */
+static json_t *pool_summary(const PoolSpec *pool)
+{
+    const ManagedPool *managed = pool->managed;
+    json_t *summary = json_pack("{ss ss? ss? sn ss}", "name", pool->name, "size",
+                                managed ? managed->recipe.size : NULL, "image", pool->image,
+                                "max_nodes", "partition", pool->partition);
+
+    if (!managed) {
+        json_object_set_new(summary, "scale_sets", json_strv(pool->scale_sets));
+        return summary;
+    }
+    if (managed->scale.max > 0)
+        json_object_set_new(summary, "max_nodes", json_integer(managed->scale.max));
+    json_object_set_new(summary, "min_nodes", json_integer(managed->scale.min));
+    json_object_set_new(summary, "kind", json_text(POOL_KIND_NAMES[managed->kind]));
+    json_object_set_new(summary, "spot", json_boolean(managed->spot));
+    json_object_set_new(summary, "idle_seconds",
+                        managed->scale.idle_ms < 0
+                            ? json_null()
+                            : json_integer(managed->scale.idle_ms / SECOND_MS));
+    return summary;
+}
+
+static json_t *file_summary(const Spec *spec)
+{
+    const ManagedSpec *managed = spec->managed;
+    json_t *summary =
+        json_pack("{ss ss s[] so}", "name", spec->name, "kind", managed ? "managed" : "adopted",
+                  "pools", "warnings", json_strv(managed ? managed->unsettled : NULL));
+
+    EACH (const PoolSpec, pool, spec->pools)
+        json_array_append_new(json_at(summary, "pools"), pool_summary(pool));
+    if (!managed)
+        return summary;
+    json_object_set_new(summary, "slurm_version", json_text(managed->slurm.version));
+    json_object_set_new(
+        summary, "scheduler",
+        json_pack("{ss? ss?}", "size", managed->scheduler.size, "image", managed->scheduler.image));
+    if (managed->login_max > 0)
+        json_object_set_new(summary, "login",
+                            json_pack("{ss? ss? si si}", "size", managed->login.size, "image",
+                                      managed->login.image, "min_nodes", managed->login_min,
+                                      "max_nodes", managed->login_max));
+    return summary;
+}
+
+static void show_warnings(const json_t *warnings)
+{
+    JSON_EACH (warning, warnings)
+        say("Warning: %s", json_string_value(warning));
 }
 
 int command_validate(const Invocation *call, Error **err)
@@ -39,20 +94,19 @@ int command_validate(const Invocation *call, Error **err)
     if (!file)
         return EXIT_USAGE;
 
-    g_autoptr(json_t) summary = json_pack("{ss s[]}", "name", spec->name, "pools");
+    g_autoptr(json_t) summary = file_summary(spec);
+    size_t open = json_array_size(json_at(summary, "warnings"));
 
-    /* An adopted pool's size and node count are Azure's to say, not the file's. */
-    EACH (const PoolSpec, pool, spec->pools) {
-        json_array_append_new(json_at(summary, "pools"),
-                              json_pack("{ss sn ss? sn ss so}", "name", pool->name, "size", "image",
-                                        pool->image, "max_nodes", "partition", pool->partition,
-                                        "scale_sets", json_strv(pool->scale_sets)));
-    }
-    if (call->options->json)
+    say_aside(show_warnings, json_at(summary, "warnings"));
+    if (call->options->json) {
         say_json(summary);
-    else
-        say("%s is valid: cluster %s, with %u pool%s.", call->operands[0], spec->name,
-            spec->pools->len, plural(spec->pools->len));
+        return EXIT_DONE;
+    }
+    say("%s is valid: cluster %s, with %u pool%s.", call->operands[0], spec->name, spec->pools->len,
+        plural(spec->pools->len));
+    if (open)
+        say("`pitcrew cluster create` refuses it until %s settled.",
+            open == 1 ? "that is" : "those are");
     return EXIT_DONE;
 }
 
@@ -88,6 +142,14 @@ int command_cluster_adopt(const Invocation *call, Error **err)
 {
     g_autoptr(Spec) spec = NULL;
     g_autoptr(json_t) file = read_cluster_file(call->operands[0], &spec, err);
+
+    if (file && spec->managed) {
+        error_set(err, ERR_INVALID,
+                  "Make it with `pitcrew cluster create`; or, if it exists, give its "
+                  "scheduler.host and each pool's scale_sets.",
+                  "%s describes a cluster for Pitcrew to make", call->operands[0]);
+        return EXIT_USAGE;
+    }
     g_autoptr(json_t) reply = file ? change(call, NULL, "", file, show_adoption, err) : NULL;
 
     if (!reply)

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const char *text, *path;
     yaml_parser_t parser;
-    GPtrArray *values;
+    Document *document;
     GHashTable *anchors; /* name → Anchor, entered when its value is complete */
     Weight weight;       /* of all that has been read */
 } Reader;
@@ -33,8 +33,11 @@ bool refuse(Error **err, Place place, const char *remedy, const char *cause_form
     va_start(args, cause_format);
     g_autofree char *cause = g_strdup_vprintf(cause_format, args);
     va_end(args);
-    error_set(err, ERR_INVALID, remedy, "%s:%zu:%zu: %s", place.path, place.line, place.column,
-              cause);
+    if (place.line == 0)
+        error_set(err, ERR_INVALID, remedy, "%s", cause);
+    else
+        error_set(err, ERR_INVALID, remedy, "%s:%zu:%zu: %s", place.path, place.line, place.column,
+                  cause);
     return false;
 }
 
@@ -83,17 +86,18 @@ static void value_free(void *data)
     g_free(value);
 }
 
-static Value *value_new(Reader *reader, ValueKind kind, Place place)
+Value *value_new(Document *document, ValueKind kind, Place place, const char *text)
 {
     Value *value = g_new(Value, 1);
 
     *value = (Value){
         .kind = kind,
         .place = place,
+        .text = g_strdup(text),
         .items = kind == VALUE_LIST || kind == VALUE_MAP ? g_ptr_array_new() : NULL,
         .keys = kind == VALUE_MAP ? g_ptr_array_new() : NULL,
     };
-    g_ptr_array_add(reader->values, value);
+    g_ptr_array_add(document->values, value);
     return value;
 }
 
@@ -106,12 +110,39 @@ static int key_index(const Value *map, const char *key)
     return -1;
 }
 
-const Value *value_get(const Value *map, const char *key)
+Value *value_find(const Value *map, const char *key)
 {
     int index = key_index(map, key);
-    const Value *value = index < 0 ? NULL : map->items->pdata[index];
 
-    return value && value->kind != VALUE_NOTHING ? value : NULL;
+    return index < 0 ? NULL : map->items->pdata[index];
+}
+
+bool value_is_given(const Value *map, const char *key)
+{
+    const Value *value = value_find(map, key);
+
+    return value && value->kind != VALUE_NOTHING;
+}
+
+const Value *value_get(const Value *map, const char *key)
+{
+    const Value *value = value_find(map, key);
+
+    return value && value->kind != VALUE_NOTHING && value->kind != VALUE_PENDING ? value : NULL;
+}
+
+void value_put(Document *document, Value *map, const char *key, Value *value)
+{
+    int index = key_index(map, key);
+
+    if (index >= 0) {
+        g_ptr_array_remove_index(map->keys, index);
+        g_ptr_array_remove_index(map->items, index);
+    }
+    if (value) {
+        g_ptr_array_add(map->keys, value_new(document, VALUE_TEXT, value->place, key));
+        g_ptr_array_add(map->items, value);
+    }
 }
 
 const Value *value_entry(const Value *list, unsigned index)
@@ -285,17 +316,17 @@ static Value *read_value(Reader *reader, const yaml_event_t *event, int depth, E
     case YAML_ALIAS_EVENT:
         return read_alias(reader, (const char *)event->data.alias.anchor, place, err);
     case YAML_SCALAR_EVENT:
-        value = value_new(reader, VALUE_TEXT, place);
+        value = value_new(reader->document, VALUE_TEXT, place, NULL);
         anchor = event->data.scalar.anchor;
         tag = event->data.scalar.tag;
         break;
     case YAML_SEQUENCE_START_EVENT:
-        value = value_new(reader, VALUE_LIST, place);
+        value = value_new(reader->document, VALUE_LIST, place, NULL);
         anchor = event->data.sequence_start.anchor;
         tag = event->data.sequence_start.tag;
         break;
     default:
-        value = value_new(reader, VALUE_MAP, place);
+        value = value_new(reader->document, VALUE_MAP, place, NULL);
         anchor = event->data.mapping_start.anchor;
         tag = event->data.mapping_start.tag;
     }
@@ -329,9 +360,9 @@ static bool check_directives(const Reader *reader, Error **err)
 }
 
 /* Empty documents, such as the one that a closing "---" opens, are passed over. */
-static bool read_stream(Reader *reader, const Value **root, Error **err)
+static bool read_stream(Reader *reader, Value **root, Error **err)
 {
-    *root = value_new(reader, VALUE_NOTHING, (Place){reader->path, 1, 1});
+    *root = value_new(reader->document, VALUE_NOTHING, (Place){reader->path, 1, 1}, NULL);
     while (true) {
         g_auto(yaml_event_t) event = {0};
 
@@ -343,7 +374,7 @@ static bool read_stream(Reader *reader, const Value **root, Error **err)
             event.type == YAML_DOCUMENT_END_EVENT)
             continue;
 
-        const Value *value = read_value(reader, &event, 0, err);
+        Value *value = read_value(reader, &event, 0, err);
 
         if (!value)
             return false;
@@ -361,9 +392,9 @@ Document *document_parse(const char *text, const char *path, Error **err)
 {
     g_autoptr(Document) document = g_new0(Document, 1);
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Reader reader = {.text = text, .path = path, .anchors = anchors};
+    Reader reader = {.text = text, .path = path, .document = document, .anchors = anchors};
 
-    reader.values = document->values = g_ptr_array_new_with_free_func(value_free);
+    document->values = g_ptr_array_new_with_free_func(value_free);
     if (!yaml_parser_initialize(&reader.parser))
         g_error("out of memory");
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, strlen(text));
@@ -372,6 +403,57 @@ Document *document_parse(const char *text, const char *path, Error **err)
 
     yaml_parser_delete(&reader.parser);
     return read ? g_steal_pointer(&document) : NULL;
+}
+
+static Value *convert(Reader *reader, const json_t *json, int depth, Error **err);
+
+static bool convert_entry(Reader *reader, Value *parent, const char *name, const json_t *json,
+                          int depth, Error **err)
+{
+    Value *key = name ? value_new(reader->document, VALUE_TEXT, parent->place, name) : NULL;
+    Value *item = convert(reader, json, depth + 1, err);
+
+    return item && add_entry(parent, key, item, err);
+}
+
+static Value *convert(Reader *reader, const json_t *json, int depth, Error **err)
+{
+    const Place nowhere = {"/"};
+    ValueKind kind = json_is_object(json)          ? VALUE_MAP
+                     : json_is_array(json)         ? VALUE_LIST
+                     : !json || json_is_null(json) ? VALUE_NOTHING
+                                                   : VALUE_TEXT;
+    Value *value = value_new(reader->document, kind, nowhere, json_string_value(json));
+    const char *key = NULL;
+    json_t *member = NULL;
+
+    if (depth > DOCUMENT_MAX_DEPTH) {
+        refuse(err, nowhere, NULL, "values are nested more than %d deep", DOCUMENT_MAX_DEPTH);
+        return NULL;
+    }
+    if (json_is_boolean(json))
+        value->text = g_strdup(json_is_true(json) ? "true" : "false");
+    else if (json_is_number(json))
+        value->text = g_strdup_printf("%.15g", json_number_value(json));
+    JSON_EACH (item, json) {
+        if (!convert_entry(reader, value, NULL, item, depth, err))
+            return NULL;
+    }
+    json_object_foreach ((json_t *)json, key, member) {
+        if (!convert_entry(reader, value, key, member, depth, err))
+            return NULL;
+    }
+    return weigh(reader, (Weight){1, value->text ? strlen(value->text) : 0}, nowhere, err) ? value
+                                                                                           : NULL;
+}
+
+Document *document_from_json(const json_t *json, Error **err)
+{
+    g_autoptr(Document) document = g_new0(Document, 1);
+
+    document->values = g_ptr_array_new_with_free_func(value_free);
+    document->root = convert(&(Reader){.document = document}, json, 0, err);
+    return document->root ? g_steal_pointer(&document) : NULL;
 }
 
 void document_free(Document *document)

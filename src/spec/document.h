@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/json.h"
 
 enum {
     DOCUMENT_MAX_DEPTH = 32,
@@ -19,10 +19,16 @@ enum {
 
 typedef struct {
     const char *path;
-    size_t line, column; /* from 1, in characters */
+    size_t line, column; /* from 1, in characters; 0 for a value that came from no file */
 } Place;
 
-typedef enum { VALUE_NOTHING, VALUE_TEXT, VALUE_LIST, VALUE_MAP } ValueKind;
+typedef enum {
+    VALUE_NOTHING,
+    VALUE_TEXT,
+    VALUE_LIST,
+    VALUE_MAP,
+    VALUE_PENDING, /* to be filled in later: it reads as absent, but is not missed */
+} ValueKind;
 
 typedef struct {
     ValueKind kind;
@@ -33,17 +39,29 @@ typedef struct {
 } Value;
 
 typedef struct {
-    const Value *root;
+    Value *root;
     GPtrArray *values; /* owns every Value */
 } Document;
 
 /* Borrows `path` for its life. */
 Document *document_parse(const char *text, const char *path, Error **err);
+/* Numbers and booleans become text. */
+Document *document_from_json(const json_t *json, Error **err);
 void document_free(Document *document);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 
 /* A mapping's value; NULL if the key is absent or was left empty, or `map` is no mapping. */
 const Value *value_get(const Value *map, const char *key);
+
+/* Whether the key has a value, or will have. */
+bool value_is_given(const Value *map, const char *key);
+
+/* For changing a tree. A new value lives as long as the document; `text` is copied. */
+Value *value_new(Document *document, ValueKind kind, Place place, const char *text);
+/* As value_get(), but of any kind. */
+Value *value_find(const Value *map, const char *key);
+/* Replaces or adds the key; a NULL value removes it. */
+void value_put(Document *document, Value *map, const char *key, Value *value);
 
 /* Where one value may stand for a list of one. NULL past the end, or if `list` is NULL. */
 const Value *value_entry(const Value *list, unsigned index);

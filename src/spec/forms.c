@@ -1,4 +1,4 @@
-#include "spec/forms.h"
+#include "spec/form_parts.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -9,36 +9,6 @@
 
 enum { LONGEST_TEXT = 1024, LONGEST_SCRIPT = 64 << 10, HIGHEST_PORT = 65535 };
 
-#define WORD "A-Za-z0-9_"
-#define GUID "[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
-#define USER "[" WORD "][" WORD ".@-]{0,127}"
-#define DNS_NAME "[" WORD "][" WORD "-]{0,62}(\\.[" WORD "][" WORD "-]{0,62}){0,15}\\.?"
-#define IPV6 "[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{2,44}"
-#define HOST_AND_PORT "(?:(?<host>" DNS_NAME ")|\\[(?<ipv6>" IPV6 ")\\])(:(?<port>[0-9]{1,5}))?"
-#define GROUP "[" WORD "(][" WORD ".()-]{0,89}(?<!\\.)"
-#define SET "[A-Za-z0-9][" WORD ".-]{0,63}(?<!\\.)"
-#define VERSION "[0-9]{1,18}(\\.[0-9]{1,18}){0,3}|(?i:latest)"
-#define ONE_LINE "[^\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]+"
-
-typedef struct {
-    const Form *form;
-    const Value *value;
-    const char *key;
-    char *text; /* the result so far */
-} Reading;
-
-typedef bool StepFn(Reading *reading, Error **err);
-
-struct Form {
-    const char *what, *advice;
-    /* Matches the whole text. Groups named host, ipv6 and port are checked further. */
-    const char *pattern;
-    StepFn *before; /* refuses known mistakes in better words than a mismatch would */
-    StepFn *after;  /* checks what a pattern cannot, and settles the spelling */
-    bool private;   /* a secret is often pasted here, so the text is never shown */
-    bool verbatim;  /* a script: long, and not trimmed */
-};
-
 bool form_refuse(const Value *value, const char *key, const char *what, const char *remedy,
                  Error **err)
 {
@@ -47,7 +17,7 @@ bool form_refuse(const Value *value, const char *key, const char *what, const ch
     return refuse(err, value->place, remedy, "%s: %s is not %s", key, shown, what);
 }
 
-static bool mismatch(const Reading *reading, Error **err)
+bool reading_mismatch(const Reading *reading, Error **err)
 {
     const Form *form = reading->form;
 
@@ -57,7 +27,7 @@ static bool mismatch(const Reading *reading, Error **err)
     return form_refuse(reading->value, reading->key, form->what, form->advice, err);
 }
 
-static bool object(const Reading *reading, const char *problem, const char *remedy, Error **err)
+bool reading_object(const Reading *reading, const char *problem, const char *remedy, Error **err)
 {
     return refuse(err, reading->value->place, remedy, "%s %s", reading->key, problem);
 }
@@ -78,7 +48,7 @@ static bool address_is_sound(const GMatchInfo *match)
     return !port || !*port || g_ascii_string_to_unsigned(port, 10, 1, HIGHEST_PORT, NULL, NULL);
 }
 
-static bool matches(const char *pattern, const char *text)
+bool form_matches(const char *pattern, const char *text)
 {
     g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
     g_autoptr(GRegex) regex = g_regex_new(whole, 0, 0, NULL);
@@ -89,20 +59,34 @@ static bool matches(const char *pattern, const char *text)
            address_is_sound(match);
 }
 
+/* The armour and the start of a body, so that a script may still search for such files. */
+static bool holds_private_key(const char *text)
+{
+    return strstr(text, "PRIVATE KEY") &&
+           g_regex_match_simple("-BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z "
+                                "]{0,9}-{5}(\\s|\\\\n){1,99}(Proc-Type|Version|[A-Za-z0-9+/]{20})",
+                                text, G_REGEX_RAW, 0);
+}
+
 char *form_read(const Form *form, const Value *value, const char *key, Error **err)
 {
     Reading reading = {form, value, key, g_strdup(value->text)};
-    int longest = form->verbatim ? LONGEST_SCRIPT : LONGEST_TEXT;
+    int longest = form->longest ? form->longest : form->verbatim ? LONGEST_SCRIPT : LONGEST_TEXT;
 
     if (!form->verbatim)
         g_strstrip(reading.text);
 
     bool sound = !form->before || form->before(&reading, err);
 
+    if (sound && holds_private_key(reading.text))
+        sound = reading_object(&reading, "holds a private key",
+                               "Take it out: a cluster file is stored and shown. If the key has "
+                               "been shared this way, replace it.",
+                               err);
     if (sound && strlen(reading.text) > (size_t)longest)
         sound = refuse(err, value->place, form->advice, "%s is longer than %d bytes", key, longest);
-    if (sound && !matches(form->pattern, reading.text))
-        sound = mismatch(&reading, err);
+    if (sound && !form_matches(form->pattern, reading.text))
+        sound = reading_mismatch(&reading, err);
     if (!sound || (form->after && !form->after(&reading, err)))
         g_clear_pointer(&reading.text, g_free);
     return reading.text;
@@ -161,14 +145,14 @@ const Form FORM_JUMP_HOST = {
 
 /* Azure */
 
-static bool lower_case(Reading *reading, Error **err G_GNUC_UNUSED)
+bool reading_lower_case(Reading *reading, Error **err G_GNUC_UNUSED)
 {
     for (char *p = reading->text; *p; p++)
         *p = g_ascii_tolower(*p);
     return true;
 }
 
-static bool drop_closing_slashes(Reading *reading, Error **err G_GNUC_UNUSED)
+bool reading_drop_slashes(Reading *reading, Error **err G_GNUC_UNUSED)
 {
     for (size_t end = strlen(reading->text); end > 1 && reading->text[end - 1] == '/'; end--)
         reading->text[end - 1] = '\0';
@@ -177,15 +161,15 @@ static bool drop_closing_slashes(Reading *reading, Error **err G_GNUC_UNUSED)
 
 static bool check_image(Reading *reading, Error **err)
 {
-    return matches(VERSION, reading->text) || image_kind(reading->text) != IMAGE_INVALID ||
-           mismatch(reading, err);
+    return form_matches(VERSION, reading->text) || image_kind(reading->text) != IMAGE_INVALID ||
+           reading_mismatch(reading, err);
 }
 
 const Form FORM_GUID = {
     "a GUID",
     "Give the id, not the name: 32 hexadecimal digits, grouped 8-4-4-4-12.",
     GUID,
-    .after = lower_case,
+    .after = reading_lower_case,
     .private = true,
 };
 
@@ -208,14 +192,14 @@ const Form FORM_SCALE_SET = {
     "Microsoft.Compute/virtualMachineScaleSets/NAME.",
     "(?i:/subscriptions/" GUID "/resourceGroups/" GROUP
     "/providers/Microsoft\\.Compute/virtualMachineScaleSets/)?" SET,
-    .before = drop_closing_slashes,
+    .before = reading_drop_slashes,
 };
 
 const Form FORM_IMAGE = {
     "an image",
     "Give a version such as 2.0.0, a URN (publisher:offer:sku:version) or an image's id.",
     "(?!.*/\\.)[" WORD "/][" WORD "./:()-]*",
-    .before = drop_closing_slashes,
+    .before = reading_drop_slashes,
     .after = check_image,
 };
 
@@ -236,18 +220,18 @@ const Form FORM_VERSION = {
 static bool prepare_url(Reading *reading, Error **err)
 {
     if (strchr(reading->text, '@'))
-        return object(reading, "has a user name or password in it",
-                      "Remove all up to the \"@\"; credentials go under azure.auth.", err);
+        return reading_object(reading, "has a user name or password in it",
+                              "Remove all up to the \"@\"; credentials go under azure.auth.", err);
     for (char *p = reading->text; g_ascii_isalpha(*p); p++)
         *p = g_ascii_tolower(*p);
-    return drop_closing_slashes(reading, err);
+    return reading_drop_slashes(reading, err);
 }
 
 static bool prepare_https_url(Reading *reading, Error **err)
 {
     if (g_ascii_strncasecmp(reading->text, "http:", strlen("http:")) == 0)
-        return object(reading, "uses http, which would send tokens in the clear",
-                      "Use https://. For a private authority, set azure.ca_file too.", err);
+        return reading_object(reading, "uses http, which would send tokens in the clear",
+                              "Use https://. For a private authority, set azure.ca_file too.", err);
     return prepare_url(reading, err);
 }
 
@@ -282,10 +266,11 @@ static bool starts_like_a_path(const char *text)
 
 static bool refuse_secret(const Reading *reading, Error **err)
 {
-    return object(reading, "seems to hold a file's contents, not its path",
-                  "Keep that in a file of its own and give the path, starting with / or ./. If a "
-                  "secret has been shared this way, replace it.",
-                  err);
+    return reading_object(
+        reading, "seems to hold a file's contents, not its path",
+        "Keep that in a file of its own and give the path, starting with / or ./. If a "
+        "secret has been shared this way, replace it.",
+        err);
 }
 
 static bool prepare_file(Reading *reading, Error **err)
@@ -295,8 +280,9 @@ static bool prepare_file(Reading *reading, Error **err)
     if (strchr(text, '\n') || (!starts_like_a_path(text) && hint_looks_secret(text)))
         return refuse_secret(reading, err);
     if (text[0] == '~' || strchr(text, '$'))
-        return object(reading, "has a ~ or a $variable, which are not expanded",
-                      "Write the whole path; the daemon may run as another user than you.", err);
+        return reading_object(reading, "has a ~ or a $variable, which are not expanded",
+                              "Write the whole path; the daemon may run as another user than you.",
+                              err);
     return true;
 }
 
@@ -304,7 +290,7 @@ static bool prepare_file(Reading *reading, Error **err)
 static bool prepare_secret_file(Reading *reading, Error **err)
 {
     const char *text = reading->text;
-    bool plain = matches("(?!" GUID "|.*[a-z0-9]{20})[a-z0-9_./-]*", text);
+    bool plain = form_matches("(?!" GUID "|.*[a-z0-9]{20})[a-z0-9_./-]*", text);
 
     if (starts_like_a_path(text) ? g_str_has_suffix(text, "=") : !plain && !strchr("~$", text[0]))
         return refuse_secret(reading, err);
@@ -314,12 +300,13 @@ static bool prepare_secret_file(Reading *reading, Error **err)
 /* A webhook's URL is all that it takes to post there, with or without its scheme. */
 static bool prepare_url_file(Reading *reading, Error **err)
 {
-    if (matches(".*(://|\\?).*|[" WORD "-]+(\\.[" WORD "-]+)+(:[0-9]+)?/.*", reading->text))
-        return object(reading, "holds a URL, not the path of a file",
-                      "Put the URL alone in a file that only the daemon's user can read, and give "
-                      "its path, starting with / or ./. If the URL has been shared this way, "
-                      "make a new one.",
-                      err);
+    if (form_matches(".*(://|\\?).*|[" WORD "-]+(\\.[" WORD "-]+)+(:[0-9]+)?/.*", reading->text))
+        return reading_object(
+            reading, "holds a URL, not the path of a file",
+            "Put the URL alone in a file that only the daemon's user can read, and give "
+            "its path, starting with / or ./. If the URL has been shared this way, "
+            "make a new one.",
+            err);
     return prepare_secret_file(reading, err);
 }
 
@@ -340,11 +327,12 @@ static bool make_absolute(Reading *reading, Error **err G_GNUC_UNUSED)
 static bool finish_key_file(Reading *reading, Error **err)
 {
     make_absolute(reading, err);
-    if (!matches("(?!.*[%$\"'`\\\\])" ONE_LINE, reading->text))
-        return object(reading, "leads to a path with a character that ssh would interpret",
-                      "Keep the key where its whole path has no %, $, \\ or quote.", err);
+    if (!form_matches("(?!.*[%$\"'`\\\\])" ONE_LINE, reading->text))
+        return reading_object(reading, "leads to a path with a character that ssh would interpret",
+                              "Keep the key where its whole path has no %, $, \\ or quote.", err);
     if (g_str_has_suffix(reading->text, ".pub"))
-        return object(reading, "names a public key", "Give the private key: drop the .pub.", err);
+        return reading_object(reading, "names a public key", "Give the private key: drop the .pub.",
+                              err);
     return true;
 }
 
@@ -353,6 +341,16 @@ static bool finish_key_file(Reading *reading, Error **err)
 
 const Form FORM_FILE = {
     "a file's path", FILE_ADVICE, LOCAL_FILE, prepare_file, make_absolute, .private = true,
+};
+
+static bool prepare_folder(Reading *reading, Error **err)
+{
+    return prepare_file(reading, err) && reading_drop_slashes(reading, err);
+}
+
+const Form FORM_FOLDER = {
+    "a folder's path", "Give a folder's path, with / between folders.", LOCAL_FILE, prepare_folder,
+    make_absolute,
 };
 
 const Form FORM_SECRET_FILE = {
@@ -377,21 +375,21 @@ const Form FORM_MOUNT = {
     "a mount point",
     "Give one absolute path, such as /shared.",
     "(?=/)(?!.*[ ,;]/)" ONE_LINE,
-    .after = drop_closing_slashes,
+    .after = reading_drop_slashes,
 };
 
 const Form FORM_PROGRAM_FOLDER = {
     "a folder for PATH",
     "Give one absolute path of letters, digits and _ . + - such as /opt/slurm/bin.",
     "/[" WORD "./+-]*",
-    .after = drop_closing_slashes,
+    .after = reading_drop_slashes,
 };
 
 const Form FORM_HOOKS_FOLDER = {
     "a folder for hooks",
     "Give one absolute path of letters, digits and _ . + - that the scheduler and every node see.",
     "(?!.*/\\.\\.(/|$))/[" WORD "./+-]+",
-    .before = drop_closing_slashes,
+    .before = reading_drop_slashes,
 };
 
 const Form FORM_REMOTE_FILE = {
@@ -417,7 +415,7 @@ static bool squeeze(Reading *reading, Error **err)
             *to++ = *from;
     }
     *to = '\0';
-    return lower_case(reading, err);
+    return reading_lower_case(reading, err);
 }
 
 static bool drop_xid(Reading *reading, Error **err G_GNUC_UNUSED)
@@ -463,8 +461,8 @@ static bool check_selective(Reading *reading, Error **err)
 {
     if (reading->text[strspn(reading->text, "*? ")])
         return true;
-    return object(reading, "has a pattern that matches everybody's drains",
-                  "Name the reasons, such as \"NHC:*\".", err);
+    return reading_object(reading, "has a pattern that matches everybody's drains",
+                          "Name the reasons, such as \"NHC:*\".", err);
 }
 
 static bool check_option_is_free(Reading *reading, Error **err)

@@ -27,7 +27,7 @@ extern const Form FORM_HTTPS_URL, FORM_METADATA_URL;
 extern const Form FORM_FILE, FORM_SECRET_FILE, FORM_KEY_FILE; /* here; made absolute */
 extern const Form FORM_MOUNT, FORM_PROGRAM_FOLDER;            /* on the cluster */
 extern const Form FORM_GLOB, FORM_REASON_GLOB, FORM_SCRIPT;
-extern const Form FORM_URL_FILE; /* here; made absolute */
+extern const Form FORM_URL_FILE, FORM_FOLDER; /* here; made absolute */
 extern const Form FORM_CONSOLE_URL, FORM_GROUP, FORM_SIGNAL;
 extern const Form FORM_REMOTE_FILE, FORM_PROGRAM, FORM_HOOKS_FOLDER; /* on the cluster */
 extern const Form FORM_XID_RULE, FORM_LINK_LAYER, FORM_CONTAINER_IMAGE, FORM_SRUN_OPTION;

@@ -117,6 +117,20 @@ static bool check_characters(const char *text, Place place, Error **err)
     return true;
 }
 
+const char *hint_foreign(const char *word, bool in_mount)
+{
+    const char *storage = in_mount ? "create|new|capacity|size|sku|tier|service_?level"
+                                   : "\\A(anf|aml|netapp|lustre|managed_?lustre|azure_netapp)";
+
+    if (g_regex_match_simple("chef|cookbook|run_?list|recipe", word, G_REGEX_RAW | G_REGEX_CASELESS,
+                             0))
+        return "Chef is not part of Pitcrew. Move the work to cloud_init or to a project's "
+               "scripts.";
+    if (g_regex_match_simple(storage, word, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+        return HINT_NO_STORAGE;
+    return NULL;
+}
+
 bool hint_check_bare(const Value *value, Error **err)
 {
     g_autofree char *text = g_utf8_make_valid(value->text, -1);

@@ -7,6 +7,10 @@
 
 #include "spec/document.h"
 
+#define HINT_NO_STORAGE                                                                            \
+    "Creating NetApp Files or Lustre is not part of Pitcrew. Make the file system first, and "     \
+    "list it under mounts, with type netapp or lustre and its address."
+
 /* Errs towards yes: keys, tokens, client secrets and URLs that may carry a password. */
 bool hint_looks_secret(const char *text);
 
@@ -15,6 +19,9 @@ char *hint_quote(const char *text);
 
 /* "a, b or c" */
 char *hint_list(const char *const *words);
+
+/* What to say of a key or choice that asks for something that Pitcrew does not do; or NULL. */
+const char *hint_foreign(const char *word, bool in_mount);
 
 /* Refuses an unquoted scalar that a word processor or a web page has tampered with. */
 bool hint_check_bare(const Value *value, Error **err);

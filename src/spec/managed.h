@@ -10,6 +10,15 @@
 
 typedef enum { MOUNT_NFS, MOUNT_NETAPP, MOUNT_LUSTRE } MountType;
 
+enum { POOL_MAX_NODES = 1000 }; /* as many as one scale set holds */
+
+#define SHARED_FOLDER "/shared"
+#define DATA_FOLDER "/data" /* the scheduler's data disk */
+
+/* As the file spells them; each ends with NULL. */
+extern const char *const MOUNT_TYPE_NAMES[],
+    *const POOL_KIND_NAMES[], *const SLURM_SOURCE_NAMES[], *const ACCOUNTING_NAMES[];
+
 typedef struct {
     char *path; /* where machines see it */
     MountType type;
@@ -94,6 +103,7 @@ typedef struct {
     NetworkSpec network;
     Recipe scheduler;
     int data_disk_gb;
+    char *data_disk; /* the id of a kept one to use instead, or NULL */
     Recipe login;
     int login_min, login_max; /* both 0 without login nodes */
     char *login_set;          /* its scale set's id */

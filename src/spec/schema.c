@@ -14,12 +14,12 @@ typedef struct {
     const char *key; /* "azure.auth", or NULL at the top */
 } Scope;
 
-static char *key_join(const char *parent, const char *key)
+char *key_join(const char *parent, const char *key)
 {
     return parent ? g_strconcat(parent, ".", key, NULL) : g_strdup(key);
 }
 
-static const Field *field_find(const Field *fields, const char *key)
+const Field *field_find(const Field *fields, const char *key)
 {
     for (; fields->key; fields++) {
         if (text_equal(fields->key, key))
@@ -41,8 +41,7 @@ static const char **field_keys(const Field *fields, bool required_only)
     return (const char **)g_ptr_array_free(keys, FALSE);
 }
 
-/* A sentence that says what the field takes. */
-static char *field_advice(const Field *field)
+char *field_advice(const Field *field)
 {
     if (field->form)
         return g_strdup(form_advice(field->form));
@@ -65,6 +64,10 @@ static char *field_advice(const Field *field)
                                field->unit ? field->unit : "", (int)field->least, (int)field->most);
     if (field->kind == FIELD_FLAG)
         return g_strdup("Write true or false.");
+    if (field->kind == FIELD_FILE)
+        return g_strdup_printf("Give the path of a file to take %s from.", field->into);
+    if (field->kind == FIELD_NOTES)
+        return g_strdup("List what must be settled before the cluster is made.");
     return g_strdup_printf("Give one value, such as %s.", field->fallback);
 }
 
@@ -76,6 +79,7 @@ static bool expect(const Field *field, const Value *value, const char *key, Valu
         [VALUE_TEXT] = "a single value",
         [VALUE_LIST] = "a list",
         [VALUE_MAP] = "a mapping",
+        [VALUE_PENDING] = "a TODO",
     };
 
     if (value->kind == kind)
@@ -116,7 +120,16 @@ static char *advise_on_key(Scope scope, const Field *fields, const char *typed)
     g_autofree char *all = hint_list(keys);
     g_autoptr(GString) homes = g_string_new(NULL);
     const char *nearest = text_nearest(key, keys);
+    const char *foreign = hint_foreign(key, field_find(fields, "export"));
 
+    if (foreign)
+        return g_strdup(foreign);
+    if (field_find(fields, "password_file") && g_strv_contains(SECRETS, key))
+        return g_strdup(
+            "Secrets stay out of this file: name the one that holds it, as password_file.");
+    if (field_find(fields, "keys") &&
+        (text_equal(key, "key") || strstr(key, "ssh") || strstr(key, "public")))
+        return g_strdup("Give public keys as \"keys\", or their files as \"key_files\".");
     if (field_find(fields, "url_file") &&
         (g_strv_contains(URLS, key) || g_strv_contains(SECRETS, key)))
         return g_strdup(form_advice(&FORM_URL_FILE));
@@ -181,16 +194,43 @@ static bool read_flag(const Field *field, const Value *value, const char *key, b
            form_refuse(value, key, "true or false", remedy, err);
 }
 
+/* Slurm's ways to write a time, but for MM:SS, which as many people would read as HH:MM. */
+static bool read_clock(const char *text, int64_t *duration_ms)
+{
+    static const int64_t UNITS[] = {DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS};
+    bool days = strchr(text, '-');
+
+    if (!g_regex_match_simple(
+            "\\A([0-9]{1,4}(:[0-5][0-9]){2}|[0-9]{1,4}-[0-9]{1,2}(:[0-5][0-9]){0,2})\\z", text,
+            G_REGEX_RAW, 0))
+        return false;
+
+    g_auto(GStrv) parts = g_strsplit_set(text, "-:", -1);
+
+    *duration_ms = 0;
+    for (int i = 0; parts[i]; i++)
+        *duration_ms += g_ascii_strtoll(parts[i], NULL, 10) * UNITS[days ? i : i + 1];
+    return true;
+}
+
 static bool read_duration(const Field *field, const Value *value, const char *key, int64_t *slot,
                           Error **err)
 {
     g_autofree char *least = duration_format(field->least);
     g_autofree char *most = duration_format(field->most);
     g_autofree char *remedy =
-        g_strdup_printf("Give a number and a unit, from %s to %s; the default is %s.", least, most,
-                        field->fallback);
+        g_strdup_printf("Give a number and a unit, from %s to %s%s; the default is %s.", least,
+                        most, field->may_be_never ? ", or never" : "", field->fallback);
+    g_autofree char *typed = g_strstrip(g_ascii_strdown(value->text, -1));
 
-    if (!duration_parse(value->text, slot, NULL))
+    if (field->may_be_never && text_equal(typed, "never")) {
+        *slot = -1;
+        return true;
+    }
+    if (g_regex_match_simple("\\A[0-9]+:[0-9]+\\z", typed, G_REGEX_RAW, 0))
+        return form_refuse(value, key, "clear: it may be hours and minutes, or minutes and seconds",
+                           "Write all three parts, as in 08:00:00, or units, as in 8h.", err);
+    if (!read_clock(typed, slot) && !duration_parse(typed, slot, NULL))
         return form_refuse(value, key, "a duration", remedy, err);
     if (*slot < field->least || *slot > field->most)
         return form_refuse(value, key, "a reasonable duration", remedy, err);
@@ -213,6 +253,8 @@ static bool read_choice(const Field *field, const Value *value, const char *key,
     /* A tool that reads YAML 1.1 and writes it out again turns a bare "off" into "false". */
     if (g_ascii_strcasecmp(typed, "false") == 0 && g_strv_contains(field->choices, "off"))
         text_set(&typed, "off");
+    if (g_ascii_strcasecmp(typed, "false") == 0 && g_strv_contains(field->choices, "none"))
+        text_set(&typed, "none");
     for (int i = 0; field->choices[i]; i++) {
         if (g_ascii_strcasecmp(field->choices[i], typed) == 0) {
             *slot = i;
@@ -220,8 +262,10 @@ static bool read_choice(const Field *field, const Value *value, const char *key,
         }
     }
     const char *nearest = text_nearest(typed, field->choices);
-    g_autofree char *remedy =
-        nearest ? g_strdup_printf("Did you mean \"%s\"?", nearest) : field_advice(field);
+    const char *foreign = hint_foreign(typed, false);
+    g_autofree char *remedy = foreign   ? g_strdup(foreign)
+                              : nearest ? g_strdup_printf("Did you mean \"%s\"?", nearest)
+                                        : field_advice(field);
 
     return form_refuse(value, key, "one of the choices", remedy, err);
 }
@@ -273,22 +317,30 @@ static bool read_texts(const Field *field, const Value *list, const char *key, c
     return true;
 }
 
-static bool read_versions(const Field *field, const Value *map, const char *key, GHashTable **slot,
-                          Error **err)
+static bool read_table_entry(const Field *field, const Value *name, const Value *value,
+                             const char *key, GHashTable *table, Error **err)
+{
+    g_autofree char *entry = form_read(field->table->key_form, name, key, err);
+    char *text = entry ? read_text(field, value, key, err) : NULL;
+    g_autofree char *shown = hint_quote(name->text);
+
+    return text && (g_hash_table_insert(table, g_steal_pointer(&entry), text) ||
+                    refuse(err, name->place, "Keep one of them.", "%s has %s twice", key, shown));
+}
+
+static bool read_table(const Field *field, const Value *map, const char *key, GHashTable **slot,
+                       Error **err)
 {
     *slot = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (map && map->kind != VALUE_MAP)
-        return refuse(err, map->place, "Write one for each image, as in {\"2.0.0\": \"6.8.*\"}.",
-                      "%s is not a mapping from image versions to patterns", key);
+        return refuse(err, map->place, field->table->advice, "%s is not a mapping from %s", key,
+                      field->table->what);
     for (unsigned i = 0; map && i < map->keys->len; i++) {
-        const Value *name = map->keys->pdata[i];
-        g_autofree char *version = form_read(&FORM_VERSION, name, key, err);
-        char *text = version ? read_text(field, map->items->pdata[i], key, err) : NULL;
+        const Value *value = map->items->pdata[i];
 
-        if (!text)
+        if (value->kind != VALUE_PENDING &&
+            !read_table_entry(field, map->keys->pdata[i], value, key, *slot, err))
             return false;
-        if (!g_hash_table_insert(*slot, g_steal_pointer(&version), text))
-            return refuse(err, name->place, "Keep one of them.", "%s has a version twice", key);
     }
     return true;
 }
@@ -328,8 +380,13 @@ static bool read_field(Scope scope, const Field *field, const Value *value, void
     switch (field->kind) {
     case FIELD_TEXTS:
         return read_texts(field, value, scope.key, slot, err);
-    case FIELD_VERSIONS:
-        return read_versions(field, value, scope.key, slot, err);
+    case FIELD_FILE:
+    case FIELD_NOTES:
+        return !value ||
+               refuse(err, value->place, "Give the file to `pitcrew cluster create` or `apply`.",
+                      "%s cannot be used here", scope.key);
+    case FIELD_TABLE:
+        return read_table(field, value, scope.key, slot, err);
     case FIELD_SECTION:
         return read_section(scope, field, value, target, err);
     case FIELD_RECORDS:
@@ -345,9 +402,10 @@ static bool read_field(Scope scope, const Field *field, const Value *value, void
 
 static bool check_present(const Field *field, const Value *map, const char *key, Error **err)
 {
-    const Value *value = value_get(map, field->key);
+    const Value *value = value_find(map, field->key);
 
-    if (value && !(value->kind == VALUE_LIST && value->items->len == 0))
+    if (value && value->kind != VALUE_NOTHING &&
+        !(value->kind == VALUE_LIST && value->items->len == 0))
         return true;
 
     g_autofree char *advice = field_advice(field);
@@ -397,11 +455,12 @@ static bool check_required(const char *parent, const Field *fields, const Value 
 bool schema_read(const Field *fields, const Value *root, void *target, Error **err)
 {
     if (root->kind != VALUE_MAP)
-        return refuse(err, root->place,
-                      "A cluster file has keys such as name, azure and pools; examples/adopt.yaml "
-                      "is one to start from.",
-                      root->kind == VALUE_NOTHING ? "the file is empty"
-                                                  : "the file is not a mapping of keys");
+        return refuse(
+            err, root->place,
+            "A cluster file has keys such as name, azure and pools; `pitcrew init` writes one "
+            "to start from, and examples/adopt.yaml is one for a cluster that exists.",
+            root->kind == VALUE_NOTHING ? "the file is empty"
+                                        : "the file is not a mapping of keys");
     return read_fields((Scope){fields, NULL}, fields, root, target, err) &&
            check_required(NULL, fields, root, err);
 }
@@ -422,11 +481,100 @@ void schema_clear(const Field *fields, void *target)
             g_clear_pointer((char **)slot, g_free);
         else if (field->kind == FIELD_TEXTS)
             g_clear_pointer((char ***)slot, g_strfreev);
-        else if (field->kind == FIELD_VERSIONS)
+        else if (field->kind == FIELD_TABLE)
             g_clear_pointer((GHashTable **)slot, g_hash_table_unref);
         else if (field->kind == FIELD_SECTION)
             schema_clear(field->fields, target);
         else if (field->kind == FIELD_RECORDS)
             clear_records(field, slot);
     }
+}
+
+/* Writing out what was read */
+
+static char *spell_duration(int64_t duration_ms)
+{
+    static const struct {
+        int64_t ms;
+        const char *name;
+    } UNITS[] = {{DAY_MS, "d"}, {HOUR_MS, "h"}, {MINUTE_MS, "m"}, {SECOND_MS, "s"}, {1, "ms"}};
+    GString *text = g_string_new(duration_ms < 0 ? "never" : duration_ms == 0 ? "0s" : "");
+
+    for (size_t i = 0; duration_ms > 0 && i < G_N_ELEMENTS(UNITS); i++) {
+        if (duration_ms >= UNITS[i].ms)
+            g_string_append_printf(text, "%d%s", (int)(duration_ms / UNITS[i].ms), UNITS[i].name);
+        duration_ms %= UNITS[i].ms;
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *spell(const Field *field, const Value *value)
+{
+    union {
+        char *text;
+        bool flag;
+        int number;
+        int64_t duration_ms;
+        Budget budget;
+    } slot = {0};
+
+    read_single(field, value, field->key, &slot, NULL);
+    switch (field->kind) {
+    case FIELD_FLAG:
+        return g_strdup(slot.flag ? "true" : "false");
+    case FIELD_NUMBER:
+        return g_strdup_printf("%d", slot.number);
+    case FIELD_DURATION:
+        return spell_duration(slot.duration_ms);
+    case FIELD_BUDGET:
+        return budget_format(slot.budget);
+    case FIELD_CHOICE:
+        return g_strdup(field->choices[slot.number]);
+    default:
+        return slot.text;
+    }
+}
+
+static json_t *export_one(const Field *field, const Value *value)
+{
+    g_autofree char *text = field->fields ? NULL : spell(field, value);
+
+    return field->fields ? schema_export(field->fields, value) : json_text(text);
+}
+
+static json_t *export_field(const Field *field, const Value *value)
+{
+    if (field->kind == FIELD_TABLE) {
+        json_t *table = json_object();
+
+        for (unsigned i = 0; i < value->keys->len; i++) {
+            g_autofree char *name =
+                form_read(field->table->key_form, value->keys->pdata[i], field->key, NULL);
+
+            json_object_set_new(table, name, export_one(field, value->items->pdata[i]));
+        }
+        return table;
+    }
+    if (field->kind != FIELD_TEXTS && field->kind != FIELD_RECORDS)
+        return export_one(field, value);
+
+    json_t *list = json_array();
+    const Value *entry = NULL;
+
+    for (unsigned i = 0; (entry = value_entry(value, i)); i++)
+        json_array_append_new(list, export_one(field, entry));
+    return list;
+}
+
+json_t *schema_export(const Field *fields, const Value *map)
+{
+    json_t *object = json_object();
+
+    for (const Field *field = fields; field->key; field++) {
+        const Value *value = value_get(map, field->key);
+
+        if (value)
+            json_object_set_new(object, field->key, export_field(field, value));
+    }
+    return object;
 }
