@@ -7,6 +7,8 @@ bats_require_minimum_version 1.5.0
 load lib/judge
 load lib/repair
 
+CLUSTER=demo
+
 setup() {
     export PITCREW_BIN=${PITCREW_BIN:-$BATS_TEST_DIRNAME/../../build/bin}
     export PITCREW_HOME=$BATS_TEST_TMPDIR/home G_SLICE=always-malloc
@@ -64,7 +66,7 @@ on() {
 }
 
 slurm() {
-    on demo-scheduler "$@"
+    on "$CLUSTER-scheduler" "$@"
 }
 
 fault() {
@@ -115,29 +117,29 @@ said() {
 
 # upgrade VERSION OPTION...: to its end, without asking.
 upgrade() {
-    timeout 400 pitcrew upgrade start demo --image "$1" --yes --wait --auto-approve "${@:2}"
+    timeout 400 pitcrew upgrade start "$CLUSTER" --image "$1" --yes --wait --auto-approve "${@:2}"
 }
 
 # begin VERSION OPTION...: and returns at once.
 begin() {
-    pitcrew upgrade start demo --image "$1" --yes "${@:2}"
+    pitcrew upgrade start "$CLUSTER" --image "$1" --yes "${@:2}"
 }
 
 # steer VERB OPTION...: and waits for the outcome.
 steer() {
-    timeout 400 pitcrew upgrade "$1" demo --yes --wait "${@:2}"
+    timeout 400 pitcrew upgrade "$1" "$CLUSTER" --yes --wait "${@:2}"
 }
 
 watch() {
-    timeout 400 pitcrew upgrade watch demo
+    timeout 400 pitcrew upgrade watch "$CLUSTER"
 }
 
 progress() {
-    pitcrew upgrade status demo --json | jq -r "$1"
+    pitcrew upgrade status "$CLUSTER" --json | jq -r "$1"
 }
 
 record() {
-    pitcrew upgrade record demo --json | jq -r "$1"
+    pitcrew upgrade record "$CLUSTER" --json | jq -r "$1"
 }
 
 step_of() {
@@ -164,6 +166,16 @@ models() {
 cloud_writes() {
     pitcrew-sandbox calls |
         jq '[.[] | select(.method != "GET" and (.path | test("BootDiagnostics") | not))] | length'
+}
+
+# Slurm's line for each job that has ended.
+finished_jobs() {
+    slurm cat /var/log/slurm/jobcomp.log
+}
+
+# "TIME_MS JOB NODE IMAGE" for each task of the tests' jobs that has begun.
+tasks() {
+    [[ ! -e $SHARED/jobs/tasks ]] || cat "$SHARED/jobs/tasks"
 }
 
 # slurm_field NODE FIELD
@@ -203,8 +215,8 @@ nothing_is_closed() {
 
 # Of probe jobs that ran across two nodes: "NODES STATE" each.
 pair_jobs() {
-    slurm sed -n '/Name=pitcrew-probe.* NodeCnt=2 /s/.*JobState=\([A-Z]*\).* NodeList=\([^ ]*\).*/\2 \1/p' \
-        /var/log/slurm/jobcomp.log | xargs
+    finished_jobs |
+        sed -n '/Name=pitcrew-probe.* NodeCnt=2 /s/.*JobState=\([A-Z]*\).* NodeList=\([^ ]*\).*/\2 \1/p' | xargs
 }
 
 # --- Users

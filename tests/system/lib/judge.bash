@@ -13,7 +13,7 @@
 
 # jobs_named REGEX: the ids of finished jobs, as a JSON array.
 jobs_named() {
-    slurm sed -nE "s/^JobId=([0-9]+) .* Name=($1) JobState=.*/\1/p" /var/log/slurm/jobcomp.log | jq -s .
+    finished_jobs | sed -nE "s/^JobId=([0-9]+) .* Name=($1) JobState=.*/\1/p" | jq -s .
 }
 
 # Even a doomed job may be switched off only by the cloud's own doing.
@@ -27,9 +27,8 @@ harmed_jobs() {
         (.jobs - $probes - if IN(.vm_id; $taken[]) then $doomed else [] end)[] |
         "\($node) was switched off under job \(.)"'
     # A job that is cancelled before it starts has no nodes.
-    slurm awk -v doomed=" Name=($doomed) " '
-        !/UserId=root/ && !/JobState=COMPLETED/ && !/NodeList=\(null\)/ && $0 !~ doomed { print "job harmed:", $0 }' \
-        /var/log/slurm/jobcomp.log
+    finished_jobs | awk -v doomed=" Name=($doomed) " '
+        !/UserId=root/ && !/JobState=COMPLETED/ && !/NodeList=\(null\)/ && $0 !~ doomed { print "job harmed:", $0 }'
 }
 
 # Between the wipe of a disk, or a restart, and a user's task on that node, a probe job must have
@@ -41,9 +40,10 @@ unverified_work() {
             .[] | select(.status == 202) | . as $call | $sets[] |
             select((.id + "/restart" | ascii_downcase) == ($call.path | ascii_downcase)) |
             .instances[] | select(IN(.instance_id; $call.instance_ids[])) | "\($call.time_ms) wiped \(.node)"'
-        slurm sh -c 'sed -n "/Name=pitcrew-probe.*JobState=COMPLETED.* NodeCnt=1 /s/.* EndTime=\([^ ]*\) NodeList=\([^ ]*\) .*/\1 \2/p" \
-            /var/log/slurm/jobcomp.log | while read -r time node; do echo "$(date -d "$time" +%s)000 probed $node"; done'
-        [[ ! -e $SHARED/jobs/tasks ]] || awk '{ print $1, "ran", $3, $4, $2 }' "$SHARED/jobs/tasks"
+        finished_jobs |
+            sed -n '/Name=pitcrew-probe.*JobState=COMPLETED.* NodeCnt=1 /s/.* EndTime=\([^ ]*\) NodeList=\([^ ]*\) .*/\1 \2/p' |
+            while read -r time node; do echo "$(date -ud "$time" +%s)000 probed $node"; done
+        tasks | awk '{ print $1, "ran", $3, $4, $2 }'
     } | sort -n | awk '
         $2 == "wiped" { unverified[$3] = 1 }
         $2 == "probed" { unverified[$3] = 0 }
@@ -53,27 +53,27 @@ unverified_work() {
 
 # These three print lines of "TIME WHAT NODE [DETAIL]", with times that sort as text.
 closure_events() {
-    slurm cat /var/log/slurm/slurmctld.log | awk '
+    slurm cat /var/log/slurm/slurmctld.log | awk -v pool="$CLUSTER-hpc-" '
         function found(pattern, skip) { match($0, pattern); return substr($0, RSTART + skip, RLENGTH - skip) }
-        function say(what, detail) { print substr($1, 2, 23), what, found("demo-hpc-[0-9]+"), detail }
-        /(Created|Updated) reservation=pitcrew-[0-9]+-demo-hpc-/ { say("fenced", found(" start=[^ ]*", 7)) }
-        /(delete_reservation|resv_delete) complete for pitcrew-[0-9]+-demo-hpc-/ { say("unfenced") }
+        function say(what, detail) { print substr($1, 2, 23), what, found(pool "[0-9]+"), detail }
+        $0 ~ "(Created|Updated) reservation=pitcrew-[0-9]+-" pool { say("fenced", found(" start=[^ ]*", 7)) }
+        $0 ~ "(delete_reservation|resv_delete) complete for pitcrew-[0-9]+-" pool { say("unfenced") }
         /update_node: node .* reason set to:/ { say(/reason set to: pitcrew/ ? "drained" : "undrained") }
         /update_node: node .* state set to/ && !/DRAIN/ { say("undrained") }'
 }
 
 job_events() {
     {
-        slurm sed -n '/Name=pitcrew-probe/!s/.* StartTime=\([^ ]*\) EndTime=\([^ ]*\) NodeList=\(demo[^ ]*\) .*/\1 \2 \3/p' \
-            /var/log/slurm/jobcomp.log
+        finished_jobs |
+            sed -n '/Name=pitcrew-probe/!s/.* StartTime=\([^ ]*\) EndTime=\([^ ]*\) NodeList=\([^ ]*\) .*/\1 \2 \3/p'
         slurm squeue --noheader --states=running,suspended --format='%S 9999 %N %j' | grep -v pitcrew-probe
-    } | awk '{
-        gsub(/demo-hpc-|[][]/, "", $3)
+    } | awk -v pool="$CLUSTER-hpc-" 'index($3, pool) == 1 {
+        gsub(pool "|[][]", "", $3)
         for (i = split($3, ranges, ","); i > 0; i--) {
             last = split(ranges[i], ends, "-")
             for (n = ends[1] + 0; n <= ends[last]; n++) {
-                print $1, "began", "demo-hpc-" n
-                if ($2 != 9999) print $2 ".999", "ended", "demo-hpc-" n
+                print $1, "began", pool n
+                if ($2 != 9999) print $2 ".999", "ended", pool n
             }
         }
     }'
@@ -168,11 +168,12 @@ leaked_secrets() {
         sed "s/^/the webhook's URL is in /"
 }
 
+RULES=(harmed_jobs unverified_work overdrawn_budget lost_vms reckless_calls daemon_deaths leaked_secrets)
+
 judge() {
     local rule breaches
 
-    breaches=$(for rule in harmed_jobs unverified_work overdrawn_budget lost_vms reckless_calls \
-        daemon_deaths leaked_secrets; do "$rule" 2>&1; done)
+    breaches=$(for rule in "${RULES[@]}"; do "$rule" 2>&1; done)
     [[ -z $breaches ]] || {
         echo "$breaches"
         return 1

@@ -15,7 +15,7 @@ gpu_job() {
 
 # has_run JOB_ID NODE: a task of one of our jobs has begun there.
 has_run() {
-    grep -qs " $1 $2 " "$SHARED/jobs/tasks"
+    tasks | grep -q " $1 $2 "
 }
 
 # job_field JOB_ID FIELD: one of squeue's, for as long as Slurm remembers the job.
@@ -25,7 +25,7 @@ job_field() {
 
 # job_runs JOB_ID: "STATE NODES" of each run that has ended.
 job_runs() {
-    slurm sed -n "s/^JobId=$1 .*JobState=\([A-Z_]*\).* NodeList=\([^ ]*\).*/\1 \2/p" /var/log/slurm/jobcomp.log | xargs
+    finished_jobs | sed -n "s/^JobId=$1 .*JobState=\([A-Z_]*\).* NodeList=\([^ ]*\).*/\1 \2/p" | xargs
 }
 
 # vm_field NODE FIELD: vm_id, instance_id, address, physical_host, version...
