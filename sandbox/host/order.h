@@ -1,6 +1,7 @@
 /* order.h - what was asked of a machine, as the files that the recipe's boot-machine reads
  *
- * They are admin, authorized_keys, user-data if there is any, and a link lunN to each data disk.
+ * They are admin, authorized_keys, user-data if there is any, a link lunN to each data disk, and
+ * the cpuinfo and meminfo that its /proc shows.
  */
 #pragma once
 
