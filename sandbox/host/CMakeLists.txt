@@ -6,7 +6,7 @@ add_custom_command(OUTPUT recipe.c
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
                    DEPENDS embed.cmake ${recipe_files})
 
-pitcrew_module(host ${CMAKE_CURRENT_SOURCE_DIR} common cloud)
+pitcrew_module(host ${CMAKE_CURRENT_SOURCE_DIR} common cloud standin)
 target_sources(host PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/recipe.c)
 target_include_directories(host PUBLIC ..)
 

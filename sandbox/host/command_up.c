@@ -24,7 +24,7 @@ enum { DEFAULT_NODES = 4, MOST_NODES = 250, MOST_SCALE_SETS = 26, SHUTDOWN_GRACE
 typedef struct {
     int nodes, scale_sets, gpus;
     char *suite, *repair, **settings;
-    gboolean empty, no_daemon, gallery, cloud_init;
+    gboolean empty, no_daemon, gallery, cloud_init, cyclecloud;
 } UpOptions;
 
 static void up_options_clear(UpOptions *options)
@@ -80,6 +80,11 @@ static bool check_options(const UpOptions *options, Error **err)
     if (options->repair && !text_equal(options->repair, "observe") &&
         !text_equal(options->repair, "auto")) {
         usage_error(err, "up", "--repair is \"%s\"; expected observe or auto", options->repair);
+        return false;
+    }
+    if (options->cyclecloud &&
+        (options->empty || options->scale_sets > 1 || text_equal(options->suite, "bookworm"))) {
+        usage_error(err, "up", "--cyclecloud needs a cluster with one scale set, on trixie");
         return false;
     }
     for (char **setting = options->settings; setting && *setting; setting++) {
@@ -153,6 +158,7 @@ static bool bring_up(const UpOptions *options, const char *layers, Error **err)
         .repair = options->repair,
         .gallery = options->gallery,
         .cloud_init = options->cloud_init,
+        .cyclecloud = options->cyclecloud,
         .settings = options->settings,
     };
 
@@ -201,6 +207,8 @@ int command_up(char **argv, Error **err)
         {"gallery", 0, 0, G_OPTION_ARG_NONE, &options.gallery,
          "Use a gallery image instead of a marketplace one"},
         {"cloud-init", 0, 0, G_OPTION_ARG_NONE, &options.cloud_init, "Run cloud-init on the nodes"},
+        {"cyclecloud", 0, 0, G_OPTION_ARG_NONE, &options.cyclecloud,
+         "Let a stand-in for CycleCloud own the cluster, with power saving on"},
         {"set", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options.settings,
          "Change a setting of the cloud; may be repeated", "NAME=VALUE"},
         {"empty", 0, 0, G_OPTION_ARG_NONE, &options.empty, "Start no cluster"},
@@ -217,7 +225,7 @@ int command_up(char **argv, Error **err)
     g_auto(GStrv) operands = usage_parse(&usage, argv, err);
 
     if (!options.suite)
-        options.suite = g_strdup(image_suites[0]);
+        options.suite = g_strdup(options.cyclecloud ? "trixie" : image_suites[0]);
     if (!operands || !check_options(&options, err) || !check_host(&options, err))
         return 1;
 

@@ -35,6 +35,8 @@ struct Fleet {
     bool has_news;       /* Slurm has yet to hear of a change */
     GPtrArray *replaced; /* "NODE:TIME" for each node, among that, which had another VM before */
     Process *announcement;
+    NameFn *name_vm; /* or NULL */
+    void *owner;
 };
 
 const GPtrArray *fleet_machines(const Fleet *fleet)
@@ -159,20 +161,46 @@ static Node *choose_node(Fleet *fleet, const char *computer_name)
     return added;
 }
 
-static void move_node(Fleet *fleet, Node *node, const char *computer_name)
+static void give_address(Fleet *fleet, Node *node, const char *host_name)
 {
     g_autofree char *old_host = hosts_line(node);
-    g_autofree char *old_node = slurm_line(node);
     unsigned index = fleet->addresses_issued++;
 
-    text_set(&node->computer_name, computer_name);
+    text_set(&node->computer_name, host_name);
     text_setf(&node->address, NETWORK_PREFIX ".%u.%u", 1 + index / ADDRESSES_PER_OCTET,
               1 + index % ADDRESSES_PER_OCTET);
 
     g_autofree char *new_host = hosts_line(node);
-    g_autofree char *new_node = slurm_line(node);
 
     put_text(HOSTS, old_host, new_host);
+}
+
+/* Its guest will take the node's name as its host name, so that is the one that resolves. */
+static Node *place_owned_node(Fleet *fleet, const char *name)
+{
+    Node *found = NULL;
+
+    EACH (Node, node, fleet->nodes) {
+        if (text_equal(node->name, name))
+            found = node;
+    }
+    if (!found) {
+        found = g_new0(Node, 1);
+        found->name = g_strdup(name);
+        g_ptr_array_add(fleet->nodes, found);
+    }
+    give_address(fleet, found, name);
+    return found;
+}
+
+static void move_node(Fleet *fleet, Node *node, const char *computer_name)
+{
+    g_autofree char *old_node = slurm_line(node);
+
+    give_address(fleet, node, computer_name);
+
+    g_autofree char *new_node = slurm_line(node);
+
     put_text(NODES_CONF, old_node, new_node);
     if (old_node)
         g_ptr_array_add(fleet->replaced, g_strdup_printf("%s:%" G_GINT64_FORMAT, node->name,
@@ -184,9 +212,10 @@ static void move_node(Fleet *fleet, Node *node, const char *computer_name)
 static const char *create(Hypervisor *self, const char *vm_id, const char *computer_name)
 {
     Fleet *fleet = (Fleet *)self;
-    Node *node = choose_node(fleet, computer_name);
+    Node *node = fleet->name_vm ? place_owned_node(fleet, fleet->name_vm(fleet->owner, vm_id))
+                                : choose_node(fleet, computer_name);
 
-    if (!text_equal(node->computer_name, computer_name))
+    if (!fleet->name_vm && !text_equal(node->computer_name, computer_name))
         move_node(fleet, node, computer_name);
 
     MachineSpec spec = {
@@ -295,6 +324,12 @@ void fleet_free(Fleet *fleet)
 Hypervisor *fleet_hypervisor(Fleet *fleet)
 {
     return &fleet->hypervisor;
+}
+
+void fleet_yield(Fleet *fleet, NameFn *name_vm, void *owner)
+{
+    fleet->name_vm = name_vm;
+    fleet->owner = owner;
 }
 
 const Machine *fleet_start_scheduler(Fleet *fleet)

@@ -18,6 +18,10 @@ void fleet_free(Fleet *fleet);
 
 Hypervisor *fleet_hypervisor(Fleet *fleet);
 
+/* From now on another owner names the VMs that the cloud creates, and deals with Slurm. */
+typedef const char *NameFn(void *owner, const char *vm_id);
+void fleet_yield(Fleet *fleet, NameFn *name_vm, void *owner);
+
 /* Nodes created before this are in Slurm's first configuration; later ones restart it. */
 const Machine *fleet_start_scheduler(Fleet *fleet);
 

@@ -102,6 +102,8 @@ static json_t *list_settings(Supervisor *supervisor, char *const *arguments G_GN
 
 static json_t *change_setting(Supervisor *supervisor, char *const *arguments, Error **err)
 {
+    if (text_equal(arguments[0], STANDIN_SETTING))
+        return done_if(standin_set(supervisor->cyclecloud, arguments[1], err));
     return done_if(cloud_set(supervisor->cloud, arguments[0], arguments[1], err));
 }
 

@@ -69,6 +69,22 @@ static bool start_cluster(Supervisor *supervisor, const SandboxConfig *config, E
     return cluster_file_write(supervisor->cloud, names, config->gpus, config->repair, err);
 }
 
+static bool start_under_cyclecloud(Supervisor *supervisor, struct event_base *loop,
+                                   const SandboxConfig *config, Error **err)
+{
+    g_autofree char *recipe = g_build_filename(config->layers, "recipe", NULL);
+    g_autofree char *state = state_path(NULL);
+    g_autofree char *file = state_path(CLUSTER_FILE);
+    StandInConfig server = {MANAGER_ADDRESS, SCHEDULER_ADDRESS, state,
+                            recipe,          config->nodes,     config->gallery};
+
+    if (!(supervisor->cyclecloud = standin_new(loop, supervisor->cloud, &server, err)))
+        return false;
+    fleet_yield(supervisor->fleet, standin_name_vm, supervisor->cyclecloud);
+    return start_cluster(supervisor, config, err) &&
+           standin_take_over(supervisor->cyclecloud, file, err);
+}
+
 static void on_terminate(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
 {
     keeper_end_loop(arg);
@@ -101,7 +117,8 @@ int supervisor_run(const void *arg)
         repository = repository_serve(loop, &err);
     if (repository && start_cloud(&supervisor, loop, config->settings, &err) &&
         defaults_file_write(supervisor.cloud, &err) &&
-        (config->nodes == 0 || start_cluster(&supervisor, config, &err)))
+        (config->cyclecloud ? start_under_cyclecloud(&supervisor, loop, config, &err)
+                            : config->nodes == 0 || start_cluster(&supervisor, config, &err)))
         control = control_listen(loop, requests_answer, &supervisor, &err);
     enclosure_report(err);
     if (control)
@@ -110,6 +127,7 @@ int supervisor_run(const void *arg)
     control_free(control);
     repository_free(repository);
     keeper_free(supervisor.keeper);
+    standin_free(supervisor.cyclecloud);
     g_clear_pointer(&supervisor.cloud, cloud_free);
     fleet_free(supervisor.fleet);
     event_base_free(loop);

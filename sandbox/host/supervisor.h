@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cloud/cloud.h"
+#include "cyclecloud/standin.h"
 #include "host/fleet.h"
 #include "host/keeper.h"
 
@@ -14,7 +15,7 @@ typedef struct {
     int scale_sets;
     int gpus;           /* on each node */
     const char *repair; /* the mode that was asked for, or NULL */
-    bool gallery, cloud_init;
+    bool gallery, cloud_init, cyclecloud;
     char *const *settings; /* NAME=VALUE for the cloud, or NULL */
 } SandboxConfig;
 
@@ -23,6 +24,7 @@ typedef struct {
     Fleet *fleet;
     Cloud *cloud;
     Keeper *keeper;
+    StandIn *cyclecloud; /* or NULL */
 } Supervisor;
 
 /* An EnclosedFn for a SandboxConfig. Runs until it is asked to shut down. */
