@@ -1,4 +1,4 @@
-/* The one subscription, its one resource group, and what the caller may do there. */
+/* The one subscription, and what the caller may do there. */
 #include "cloud/api.h"
 
 #include "cloud/words.h"
@@ -18,14 +18,6 @@ void api_list_subscriptions(const Call *call)
 void api_get_subscription(const Call *call)
 {
     reply_json(call->request, 200, subscription_document());
-}
-
-void api_get_group(const Call *call)
-{
-    reply_json(call->request, 200,
-               json_pack("{ss ss ss ss s{ss}}", "id", GROUP_ID, "name", CLOUD_GROUP, "type",
-                         "Microsoft.Resources/resourceGroups", "location", CLOUD_REGION,
-                         "properties", "provisioningState", "Succeeded"));
 }
 
 /* A role in the manner of Contributor: everything, less a list. */

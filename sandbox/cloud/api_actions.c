@@ -2,9 +2,11 @@
  * names no instance is aimed at them all. */
 #include "cloud/api.h"
 
+#include "cloud/events.h"
 #include "cloud/instance.h"
 #include "cloud/scale_set.h"
 #include "cloud/words.h"
+#include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
 
@@ -23,7 +25,7 @@ json_t *api_instance_ids(const Call *call)
 
     if (call_name(call, "vm"))
         return json_pack("[s]", call_name(call, "vm"));
-    if (call->verb == VERB_NONE)
+    if (call->verb == VERB_NONE || call_name(call, "lone"))
         return json_array();
     return means_all(ids) ? json_pack("[s]", "*") : json_deep_copy(ids);
 }
@@ -62,6 +64,10 @@ static GPtrArray *targets_of(const Call *call)
     g_autoptr(json_t) ids = api_instance_ids(call);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
 
+    if (call_name(call, "lone")) {
+        g_ptr_array_add(targets, call->instance);
+        return check_target(call, call->instance) ? g_steal_pointer(&targets) : NULL;
+    }
     if (means_all(ids)) {
         EACH (Instance, instance, call->set->instances) {
             if (!instance->deleting && !instance->protected_from_actions)
@@ -133,4 +139,14 @@ void api_act(const Call *call)
     EACH (Instance, instance, targets)
         jobs_add(instance, &job);
     call->request->status = 202;
+}
+
+void api_simulate_eviction(const Call *call)
+{
+    if (!model_is_spot(call->set->model)) {
+        call_refuse(call, 409, "OperationNotAllowed", "Only a Spot VM can be evicted.");
+        return;
+    }
+    events_raise(call->instance, EVENT_EVICTION, 30 * SECOND_MS, instance_evict);
+    call->request->status = 204;
 }

@@ -6,6 +6,7 @@
 #include "cloud/outside.h"
 #include "cloud/scale_set.h"
 #include "cloud/words.h"
+#include "common/each.h"
 
 static bool wants_view(const Call *call)
 {
@@ -44,6 +45,17 @@ void api_list_interfaces(const Call *call)
                     call->instance ? json_pack("[o]", interface_document(call->instance))
                                    : listing_interfaces(call->set),
                     NULL);
+}
+
+void api_list_public_addresses(const Call *call)
+{
+    json_t *list = json_array();
+
+    EACH (const Instance, instance, call->set->instances) {
+        if (instance->public_address)
+            json_array_append_new(list, public_address_document(instance));
+    }
+    call_reply_page(call, list, NULL);
 }
 
 void api_get_instance(const Call *call)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "cloud/operation.h"
+#include "cloud/resource.h"
 #include "cloud/words.h"
 #include "common/clock.h"
 #include "common/text.h"
@@ -21,15 +22,26 @@ static char *padding(const char *signature)
     return g_string_free(text, FALSE);
 }
 
+/* Each provider answers for its own operations, and Resource Manager for those on groups. */
+static const char *operations_path(const Call *call)
+{
+    if (call->type == &TYPE_GROUP)
+        return SUBSCRIPTION_ID "/operationresults";
+    if (call->type == &TYPE_DISK)
+        return SUBSCRIPTION_ID "/providers/Microsoft.Compute/locations/" CLOUD_REGION
+                               "/DiskOperations";
+    if (call->type)
+        return SUBSCRIPTION_ID "/providers/Microsoft.Network/locations/" CLOUD_REGION "/operations";
+    return SUBSCRIPTION_ID "/providers/Microsoft.Compute/locations/" CLOUD_REGION "/operations";
+}
+
 static char *operation_url(const Call *call, const char *origin, const Operation *operation)
 {
     g_autofree char *signature = url_signature(call->cloud, operation->name);
     g_autofree char *certificate = padding(signature);
 
-    return g_strdup_printf("%s" SUBSCRIPTION_ID
-                           "/providers/Microsoft.Compute/locations/" CLOUD_REGION
-                           "/operations/%s?p=%s&api-version=%s&t=%" PRId64 "&c=%s&s=%s&h=%s",
-                           origin, operation->name, operation->set->unique_id,
+    return g_strdup_printf("%s%s/%s?api-version=%s&t=%" PRId64 "&c=%s&s=%s&h=%s", origin,
+                           operations_path(call), operation->name,
                            request_query(call->request, "api-version"), operation->started_ms,
                            certificate, signature, signature);
 }
@@ -43,6 +55,17 @@ static void advise_delay(const Call *call)
                      (delay_ms + SECOND_MS - 1) / SECOND_MS);
 }
 
+void api_link_operation(const Call *call, const Operation *operation)
+{
+    g_autofree char *url = operation_url(call, call_link_origin(call), operation);
+
+    if (call->type != &TYPE_GROUP)
+        reply_header(call->request, "Azure-AsyncOperation", "%s", url);
+    if (call->verb != VERB_NONE || call->type == &TYPE_DISK || request_is(call->request, "DELETE"))
+        reply_header(call->request, "Location", "%s&monitor=true", url);
+    advise_delay(call);
+}
+
 Operation *api_start_operation(const Call *call)
 {
     if (call->cloud->settings.overlap_conflicts && operation_is_running(call->set->operation)) {
@@ -50,14 +73,8 @@ Operation *api_start_operation(const Call *call)
                     "The request failed due to conflict with a concurrent request.");
         return NULL;
     }
-    Operation *operation = operation_start(call->set);
-    g_autofree char *url = operation_url(call, call_link_origin(call), operation);
-
-    reply_header(call->request, "Azure-AsyncOperation", "%s", url);
-    if (call->verb != VERB_NONE)
-        reply_header(call->request, "Location", "%s&monitor=true", url);
-    advise_delay(call);
-    return operation;
+    api_link_operation(call, operation_start(call->cloud, &call->set->operation));
+    return call->set->operation;
 }
 
 static bool is_signed(const Call *call, const Operation *operation)

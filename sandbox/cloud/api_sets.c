@@ -2,34 +2,63 @@
  * puts it in place. */
 #include "cloud/api.h"
 
+#include "cloud/deletion.h"
 #include "cloud/documents.h"
+#include "cloud/network.h"
+#include "cloud/operation.h"
+#include "cloud/profile.h"
 #include "cloud/scale_set.h"
+#include "cloud/shape.h"
+#include "cloud/sizes.h"
 #include "cloud/words.h"
 #include "common/each.h"
 #include "common/text.h"
 
 #define MODEL_PREFIX MODEL_PROFILE ".osProfile.computerNamePrefix"
+#define ONE_GROUP "properties.singlePlacementGroup"
 
-static void reply_set(const Call *call)
+enum { PLACEMENT_GROUP_CAPACITY = 100 };
+
+/* The sandbox's sets have no data disks or extensions, so those are not here. */
+static const char SET_SHAPE[] =
+    "{" SHAPE_MACHINE_ENVELOPE "sku!:{name!:text tier:text capacity:int} properties!:{"
+    "orchestrationMode:(Uniform|Flexible) overprovision:bool singlePlacementGroup:bool "
+    "platformFaultDomainCount:int doNotRunExtensionsOnOverprovisionedVMs:bool zoneBalance:bool "
+    "upgradePolicy!:{mode!:(Manual|Automatic|Rolling) rollingUpgradePolicy "
+    "automaticOSUpgradePolicy:{enableAutomaticOSUpgrade:bool disableAutomaticRollback:bool}} "
+    "automaticRepairsPolicy:{enabled:bool gracePeriod:text repairAction:text} scaleInPolicy "
+    "spotRestorePolicy additionalCapabilities provisioningState uniqueId timeCreated "
+    "virtualMachineProfile!:{" SHAPE_PROFILE "osProfile!:{" SHAPE_OS_PROFILE
+    "computerNamePrefix!:text} storageProfile!:{" SHAPE_IMAGE SHAPE_OS_DISK "} "
+    "networkProfile!:{networkInterfaceConfigurations!:[{name!:text properties!:{primary:bool "
+    "enableAcceleratedNetworking:bool enableIPForwarding:bool disableTcpStateTracking:bool "
+    "dnsSettings networkSecurityGroup:" SHAPE_REFERENCE " ipConfigurations!:[{name!:text "
+    "properties!:{subnet!:" SHAPE_REFERENCE " primary:bool privateIPAddressVersion:(IPv4) "
+    "publicIPAddressConfiguration:{name!:text sku:{name:(Standard) tier:text} properties:{"
+    "idleTimeoutInMinutes:int publicIPAddressVersion:(IPv4) dnsSettings ipTags}}}}]}}]}}}}";
+
+static void reply_set(const Call *call, int status, const ScaleSet *set)
 {
-    json_t *document = set_document(call->set);
+    json_t *document = set_document(set);
 
     if (json_at(document, "etag"))
         reply_header(call->request, "ETag", "%s", json_text_at(document, "etag"));
-    reply_json(call->request, 200, document);
+    reply_json(call->request, status, document);
 }
 
 void api_get_set(const Call *call)
 {
-    reply_set(call);
+    reply_set(call, 200, call->set);
 }
 
 void api_list_sets(const Call *call)
 {
     json_t *list = json_array();
 
-    EACH (const ScaleSet, set, call->cloud->sets)
-        json_array_append_new(list, set_document(set));
+    EACH (const ScaleSet, set, call->cloud->sets) {
+        if (!set->lone && call_covers(call, set->id))
+            json_array_append_new(list, set_document(set));
+    }
     call_reply_page(call, list, NULL);
 }
 
@@ -38,7 +67,9 @@ static json_t *proposed_model(const Call *call)
 {
     static const char *const READ_ONLY[] = {"provisioningState", "uniqueId", "timeCreated",
                                             "orchestrationMode"};
-    json_t *model = json_deep_copy(call->set->model);
+    json_t *model = call->set ? json_deep_copy(call->set->model)
+                              : json_pack("{s{} s{sb sb}}", "tags", "properties",
+                                          "singlePlacementGroup", true, "overprovision", true);
     g_autoptr(json_t) patch =
         json_pack("{sO* sO* sO*}", "tags", json_at(call->body, "tags"), "sku",
                   json_at(call->body, "sku"), "properties", json_at(call->body, "properties"));
@@ -53,51 +84,21 @@ static json_t *proposed_model(const Call *call)
     return model;
 }
 
-static bool check_precondition(const Call *call)
-{
-    const char *wanted = request_header(call->request, "If-Match");
-    g_autofree char *etag = g_strdup_printf("\"%d\"", call->set->revision);
-
-    if (call->cloud->settings.no_etags)
-        return true;
-    if (text_equal(request_header(call->request, "If-None-Match"), "*"))
-        return call_refuse(call, 412, "PreconditionFailed", "The scale set exists already.");
-    if (wanted && !text_equal(wanted, "*") && !text_equal(wanted, etag))
-        return call_refuse(call, 412, "PreconditionFailed",
-                           "If-Match is %s, but the scale set's ETag is %s.", wanted, etag);
-    return true;
-}
-
-static bool refuse_value(const Call *call, const char *path)
-{
-    return call_refuse(call, 400, "InvalidParameter", "The value of parameter %s is invalid.",
-                       path);
-}
-
-static bool refuse_change(const Call *call, const char *property)
-{
-    return call_refuse(call, 409, "PropertyChangeNotAllowed",
-                       "Changing property '%s' is not allowed.", property);
-}
-
 static bool check_body(const Call *call)
 {
     const json_t *capacity = json_at(call->body, "sku.capacity");
-    const char *location = json_text_at(call->body, "location");
     const char *orchestration = json_text_at(call->body, "properties.orchestrationMode");
 
-    if (!call->body)
-        return call_refuse(call, 400, "InvalidRequestContent", "The request needs a body.");
-    if (!location && request_is(call->request, "PUT"))
-        return call_refuse(call, 400, "LocationRequired", "A PUT needs the location property.");
-    if (location && !same_name(location, CLOUD_REGION))
-        return refuse_change(call, "location");
+    if ((!call->set || call->set->ordered) && !shape_check(call, SET_SHAPE, call->set != NULL))
+        return false;
+    if (!call_check_envelope(call))
+        return false;
     if (orchestration &&
         !same_name(orchestration, settings_text(&call->cloud->settings, "orchestration")))
-        return refuse_change(call, "orchestrationMode");
+        return call_refuse_change(call, "orchestrationMode");
     if (capacity && (!json_is_integer(capacity) || json_integer_value(capacity) < 0 ||
                      json_integer_value(capacity) > MAX_CAPACITY))
-        return refuse_value(call, "sku.capacity");
+        return call_refuse_value(call, "sku.capacity");
     return true;
 }
 
@@ -106,15 +107,16 @@ static bool check_model(const Call *call, const json_t *model)
     const char *mode = json_text_at(model, "properties.upgradePolicy.mode");
 
     if (!json_is_object(json_at(model, "tags")))
-        return refuse_value(call, "tags");
+        return call_refuse_value(call, "tags");
     if (!json_text_at(model, "sku.name"))
-        return refuse_value(call, "sku.name");
+        return call_refuse_value(call, "sku.name");
     if (!same_name(mode, "Manual") && !same_name(mode, "Automatic") && !same_name(mode, "Rolling"))
-        return refuse_value(call, "upgradePolicy.mode");
+        return call_refuse_value(call, "upgradePolicy.mode");
     if (!json_is_object(json_at(model, MODEL_IMAGE)))
-        return refuse_value(call, "imageReference");
-    if (!json_equal(json_at(model, MODEL_PREFIX), json_at(call->set->model, MODEL_PREFIX)))
-        return refuse_change(call, "computerNamePrefix");
+        return call_refuse_value(call, "imageReference");
+    if (call->set &&
+        !json_equal(json_at(model, MODEL_PREFIX), json_at(call->set->model, MODEL_PREFIX)))
+        return call_refuse_change(call, "computerNamePrefix");
     return true;
 }
 
@@ -126,37 +128,73 @@ static bool check_image_change(const Call *call, const json_t *from, const json_
         return call_refuse(call, 409, "OperationNotAllowed",
                            "The Image type for a Virtual Machine Scale Set may not be changed.");
     if (gallery)
-        return !json_at(to, "version") || refuse_value(call, "imageReference.version");
+        return !json_at(to, "version") || call_refuse_value(call, "imageReference.version");
     if (!same_name(json_text_at(from, "publisher"), json_text_at(to, "publisher")))
-        return refuse_change(call, "imageReference.publisher");
+        return call_refuse_change(call, "imageReference.publisher");
     if (call->cloud->settings.sku_change_refused &&
         !same_name(json_text_at(from, "sku"), json_text_at(to, "sku")))
-        return refuse_change(call, "imageReference.sku");
+        return call_refuse_change(call, "imageReference.sku");
     return true;
 }
 
-static bool check_installable(const Call *call, const json_t *reference)
+static bool check_network(const Call *call, const json_t *model, int growth)
 {
-    const Image *image = reference_resolve(reference, &call->cloud->settings);
-    g_autofree char *text = reference_text(reference);
+    const json_t *subnet = json_at(model_ip_configuration(model), "properties.subnet");
+    const json_t *interface = model_interface(model);
+    const char *old_subnet =
+        call->set ? json_text_at(model_ip_configuration(call->set->model), "properties.subnet.id")
+                  : NULL;
 
-    if (!image)
-        return call_refuse(call, 404,
-                           reference_is_gallery(reference) ? "GalleryImageNotFound"
-                                                           : "PlatformImageNotFound",
-                           "The image '%s' is not available in " CLOUD_REGION ".", text);
-    if (!family_fits(image->family))
-        return call_refuse(call, 400, "BadRequest",
-                           "The VM size cannot boot '%s', which is for generation %s on %s.", text,
-                           image->family->generation, image->family->architecture);
-    return true;
+    if (!json_bool_at(interface, "properties.primary"))
+        return call_refuse(call, 400, "InvalidParameter", "One network interface must be primary.");
+    if (old_subnet && !same_name(old_subnet, json_text_at(subnet, "id")))
+        return call_refuse_change(call, "subnet");
+    return network_check_reference(call, &TYPE_SECURITY_GROUP,
+                                   json_at(interface, "properties.networkSecurityGroup")) &&
+           network_check_room(call, subnet, MAX(growth, 0));
 }
 
-void api_write_set(const Call *call)
+/* What is asked only of sets that are made through the API. */
+static bool check_order(const Call *call, const json_t *model, int growth)
 {
-    if (!check_precondition(call) || !check_body(call))
+    static const char *const FIXED[] = {"osProfile.adminUsername", "priority", "evictionPolicy",
+                                        NULL};
+    int capacity = growth + (call->set ? scale_set_capacity(call->set) : 0);
+
+    if (call->set && !profile_check_unchanged(call, model, FIXED))
+        return false;
+    if (call->set && json_bool_at(model, ONE_GROUP) && !json_bool_at(call->set->model, ONE_GROUP))
+        return call_refuse_change(call, "singlePlacementGroup");
+    if (json_bool_at(model, ONE_GROUP) && capacity > PLACEMENT_GROUP_CAPACITY)
+        return call_refuse(call, 400, "InvalidParameter",
+                           "A set with singlePlacementGroup holds at most 100 VMs.");
+    if (json_at(model, MODEL_PROFILE ".storageProfile.osDisk.deleteOption"))
+        return call_refuse(call, 400, "InvalidParameter",
+                           "osDisk.deleteOption is only for Flexible scale sets.");
+    return profile_check(call, model) && check_network(call, model, growth);
+}
+
+static void create_set(const Call *call)
+{
+    g_autoptr(json_t) model = proposed_model(call);
+    int capacity = (int)json_int_at(call->body, "sku.capacity");
+
+    if (!call_check_name(call, call_name(call, "set")) || !check_model(call, model) ||
+        !check_order(call, model, capacity) ||
+        !profile_check_image(call, json_at(model, MODEL_IMAGE)) ||
+        !quota_check(call, model, capacity))
         return;
 
+    ScaleSet *set = scale_set_add(call->cloud, call->id, g_steal_pointer(&model));
+
+    api_link_operation(call, operation_start(call->cloud, &set->operation));
+    for (int i = 0; i < capacity; i++)
+        scale_set_grow(set, scale_set_image(set), set->operation);
+    reply_set(call, 201, set);
+}
+
+static void update_set(const Call *call)
+{
     ScaleSet *set = call->set;
     g_autoptr(json_t) model = proposed_model(call);
     const json_t *from = json_at(set->model, MODEL_IMAGE);
@@ -167,7 +205,9 @@ void api_write_set(const Call *call)
 
     if (!check_model(call, model) || !check_image_change(call, from, to))
         return;
-    if ((growth > 0 || !json_equal(from, to)) && !check_installable(call, to))
+    if ((growth > 0 || !json_equal(from, to)) && !profile_check_image(call, to))
+        return;
+    if ((set->ordered && !check_order(call, model, growth)) || !quota_check(call, model, growth))
         return;
 
     Operation *operation = api_start_operation(call);
@@ -179,5 +219,26 @@ void api_write_set(const Call *call)
     scale_set_write_model(set, g_steal_pointer(&model), operation);
     for (int i = 0; i < growth; i++)
         scale_set_grow(set, scale_set_image(set), operation);
-    reply_set(call);
+    reply_set(call, 200, call->set);
+}
+
+void api_write_set(const Call *call)
+{
+    if (!profile_check_precondition(call) || !check_body(call))
+        return;
+    if (call->set)
+        update_set(call);
+    else
+        create_set(call);
+}
+
+void api_delete_set(const Call *call)
+{
+    if (call->set->deleting)
+        api_link_operation(call, call->set->operation);
+    else if (api_start_operation(call))
+        deletion_begin_set(call->set);
+    else
+        return;
+    call->request->status = 202;
 }

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "cloud/faults.h"
+#include "cloud/resource.h"
 #include "cloud/words.h"
 #include "common/clock.h"
 
-enum { MAX_CALLS = 200000 };
+enum { MAX_CALLS = 200000, MAX_TAGS = 50, MAX_TAG_NAME = 512, MAX_TAG_VALUE = 256 };
 
 const char *call_name(const Call *call, const char *name)
 {
@@ -22,6 +23,69 @@ bool call_refuse(const Call *call, int status, const char *code, const char *for
     va_end(args);
     reply_json(call->request, status, json_pack("{so}", "error", azure_error(code, "%s", message)));
     return false;
+}
+
+bool call_refuse_value(const Call *call, const char *path)
+{
+    return call_refuse(call, 400, "InvalidParameter", "The value of parameter %s is invalid.",
+                       path);
+}
+
+bool call_refuse_change(const Call *call, const char *property)
+{
+    return call_refuse(call, 409, "PropertyChangeNotAllowed",
+                       "Changing property '%s' is not allowed.", property);
+}
+
+bool call_check_region(const Call *call, const char *region)
+{
+    return same_name(region, CLOUD_REGION) ||
+           call_refuse(call, 400, "LocationNotAvailableForResourceType",
+                       "The location '%s' is not available. The only one is " CLOUD_REGION ".",
+                       region);
+}
+
+bool call_check_name(const Call *call, const char *name)
+{
+    return g_regex_match_simple("^[A-Za-z0-9]([-\\w.]{0,78}\\w)?\\z", name, G_REGEX_RAW, 0) ||
+           call_refuse(call, 400, "InvalidResourceName", "'%s' cannot name a resource.", name);
+}
+
+static bool check_tags(const Call *call, json_t *tags)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    if (tags && (!json_is_object(tags) || json_object_size(tags) > MAX_TAGS))
+        return call_refuse_value(call, "tags");
+    json_object_foreach (tags, name, value) {
+        if (!*name || strpbrk(name, "<>%&\\?/") || g_utf8_strlen(name, -1) > MAX_TAG_NAME)
+            return call_refuse(call, 400, "InvalidTagNameCharacters", "'%s' cannot name a tag.",
+                               name);
+        if (!json_is_string(value) || g_utf8_strlen(json_string_value(value), -1) > MAX_TAG_VALUE)
+            return call_refuse(call, 400, "InvalidTagValueLength",
+                               "Tag '%s' must be text of at most 256 characters.", name);
+    }
+    return true;
+}
+
+bool call_check_envelope(const Call *call)
+{
+    const char *location = json_text_at(call->body, "location");
+
+    if (!call->body)
+        return call_refuse(call, 400, "InvalidRequestContent", "The request needs a body.");
+    if (!location && request_is(call->request, "PUT"))
+        return call_refuse(call, 400, "LocationRequired", "A PUT needs the location property.");
+    if (location && (call->set || call->resource) && !same_name(location, CLOUD_REGION))
+        return call_refuse_change(call, "location");
+    return (!location || call_check_region(call, location)) &&
+           check_tags(call, json_at(call->body, "tags"));
+}
+
+bool call_covers(const Call *call, const char *id)
+{
+    return !call->group || id_is_within(id, call->group->id);
 }
 
 const char *call_link_origin(const Call *call)

@@ -14,6 +14,7 @@
 #include "cloud/listing.h"
 #include "cloud/manager.h"
 #include "cloud/metadata.h"
+#include "cloud/network.h"
 #include "cloud/operation.h"
 #include "cloud/outside.h"
 #include "cloud/scale_set.h"
@@ -102,6 +103,7 @@ Cloud *cloud_new(struct event_base *loop, const CloudConfig *config, Hypervisor 
         .identity = identity_new(cloud),
         .signing_key = random_text(64),
         .sets = g_ptr_array_new_with_free_func((GDestroyNotify)scale_set_free),
+        .resources = g_ptr_array_new_with_free_func((GDestroyNotify)resource_free),
         .lone_vms = g_ptr_array_new_with_free_func(lone_vm_free),
         .operations =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)operation_free),
@@ -113,6 +115,8 @@ Cloud *cloud_new(struct event_base *loop, const CloudConfig *config, Hypervisor 
         .messages = json_array(),
     };
     settings_init(&cloud->settings);
+    resource_put(cloud, &TYPE_GROUP, GROUP_ID, json_object());
+    network_add_site(cloud);
     if (!open_doors(cloud, config, err))
         g_clear_pointer(&cloud, cloud_free);
     return cloud;
@@ -128,7 +132,9 @@ void cloud_free(Cloud *cloud)
     server_close(cloud->webhook);
     SSL_CTX_free(cloud->tls);
     g_clear_pointer(&cloud->sampler, event_free);
+    g_clear_pointer(&cloud->sweeper, event_free);
     g_ptr_array_unref(cloud->sets);
+    g_ptr_array_unref(cloud->resources);
     g_ptr_array_unref(cloud->lone_vms);
     g_ptr_array_unref(cloud->faults);
     g_hash_table_unref(cloud->operations);
@@ -155,9 +161,8 @@ const char *cloud_metadata_url(const Cloud *cloud)
 
 void cloud_add_scale_set(Cloud *cloud, const char *name, int instances, bool gallery_image)
 {
-    ScaleSet *set = scale_set_new(cloud, name, gallery_image);
+    ScaleSet *set = scale_set_add_demo(cloud, name, gallery_image);
 
-    g_ptr_array_add(cloud->sets, set);
     for (int i = 0; i < instances; i++)
         scale_set_grow(set, image_first(), NULL);
     set->revision = 1;
@@ -176,20 +181,12 @@ static Instance *find_by_vm_id(const Cloud *cloud, const char *vm_id)
     return instance_find(cloud, G_STRUCT_OFFSET(Instance, vm_id), vm_id);
 }
 
-static void delete_instance(Instance *instance)
-{
-    if (instance->deleting)
-        return;
-    instance->set->revision++;
-    jobs_add(instance, &(Job){.verb = VERB_DELETE});
-}
-
 bool cloud_delete_instance(Cloud *cloud, const char *vm_id)
 {
     Instance *instance = find_by_vm_id(cloud, vm_id);
 
     if (instance)
-        delete_instance(instance);
+        instance_delete(instance);
     return instance != NULL;
 }
 
@@ -215,7 +212,7 @@ bool cloud_evict_instance(Cloud *cloud, const char *vm_id, int64_t notice_ms)
     Instance *instance = find_by_vm_id(cloud, vm_id);
 
     if (instance)
-        events_raise(instance, EVENT_EVICTION, notice_ms, delete_instance);
+        events_raise(instance, EVENT_EVICTION, notice_ms, instance_evict);
     return instance != NULL;
 }
 
@@ -265,7 +262,9 @@ json_t *cloud_scale_sets(const Cloud *cloud)
 {
     json_t *sets = json_array();
 
-    EACH (const ScaleSet, set, cloud->sets)
-        json_array_append_new(sets, summarise_set(set));
+    EACH (const ScaleSet, set, cloud->sets) {
+        if (!set->lone)
+            json_array_append_new(sets, summarise_set(set));
+    }
     return sets;
 }

@@ -21,7 +21,7 @@
     "/subscriptions/" CLOUD_SUBSCRIPTION "/resourceGroups/" CLOUD_GROUP                            \
     "/providers/Microsoft.Compute/galleries/site/images/hpc"
 
-/* The same system without Slurm. Only the marketplace has it. */
+/* The same system without Slurm. */
 #define CLOUD_BARE_IMAGE "pitcrew:sandbox:bare"
 /* A network that the site has already, 10.78.0.0/16. This subnet is 10.78.1.0/24. */
 #define CLOUD_SITE_SUBNET                                                                          \

@@ -6,8 +6,6 @@
 #include "cloud/scale_set.h"
 #include "cloud/words.h"
 
-#define SET_TYPE "Microsoft.Compute/virtualMachineScaleSets"
-
 static json_t *copy_at(const json_t *root, const char *path)
 {
     return json_deep_copy(json_at(root, path));
@@ -17,6 +15,16 @@ static void add_etag(json_t *document, const Cloud *cloud, int revision)
 {
     if (!cloud->settings.no_etags)
         json_object_set_new(document, "etag", json_textf("\"%d\"", revision));
+}
+
+static const char *set_state(const ScaleSet *set)
+{
+    if (set->deleting)
+        return "Deleting";
+    if (operation_is_running(set->operation))
+        return set->ordered && set->revision == 1 ? "Creating" : "Updating";
+    /* Azure shows how the latest operation ended. */
+    return set->ordered && set->operation && set->operation->error ? "Failed" : "Succeeded";
 }
 
 json_t *set_document(const ScaleSet *set)
@@ -29,8 +37,7 @@ json_t *set_document(const ScaleSet *set)
     document_put(document, "sku.capacity", json_integer(scale_set_capacity(set)));
     document_put(document, "properties.orchestrationMode",
                  json_string(settings_text(settings, "orchestration")));
-    document_put(document, "properties.provisioningState",
-                 json_string(operation_is_running(set->operation) ? "Updating" : "Succeeded"));
+    document_put(document, "properties.provisioningState", json_string(set_state(set)));
     document_put(document, "properties.uniqueId", json_string(set->unique_id));
     document_put(document, "properties.timeCreated", azure_time(set->created_ms));
     json_object_del(json_at(document, MODEL_PROFILE ".osProfile"), "customData");
@@ -87,7 +94,7 @@ static json_t *power_status(const Instance *instance)
 /* Azure was recorded calling the agent of a stopped VM ready. */
 static json_t *agent_view(const Instance *instance)
 {
-    bool ready = !instance->disk.image->never_boots;
+    bool ready = !instance->disk.image->never_boots && !instance->disk_is_dud;
 
     return json_pack("{ss s[{ss ss ss}] s[]}", "vmAgentVersion", ready ? "2.11.1.4" : "Unknown",
                      "statuses", "code",
@@ -119,7 +126,9 @@ static json_t *storage_profile(const Instance *instance)
                  json_string(instance->model_image->version));
     document_put(storage, "osDisk.name", json_string(instance->disk_name));
     document_put(storage, "osDisk.managedDisk.id",
-                 json_textf(GROUP_ID "/providers/Microsoft.Compute/disks/%s", instance->disk_name));
+                 json_textf(SUBSCRIPTION_ID
+                            "/resourceGroups/%s/providers/Microsoft.Compute/disks/%s",
+                            instance->set->group, instance->disk_name));
     if (!json_at(storage, "dataDisks"))
         document_put(storage, "dataDisks", json_array());
     return storage;
@@ -135,9 +144,14 @@ static json_t *os_profile(const Instance *instance)
     return profile;
 }
 
+static const char *interface_name(const Instance *instance)
+{
+    return or_empty(json_text_at(model_interface(instance->set->model), "name"));
+}
+
 static json_t *interface_id(const Instance *instance)
 {
-    return json_textf("%s/networkInterfaces/" NIC_NAME, instance->id);
+    return json_textf("%s/networkInterfaces/%s", instance->id, interface_name(instance));
 }
 
 static json_t *instance_properties(const Instance *instance)
@@ -192,17 +206,63 @@ json_t *instance_document(const Instance *instance, bool with_view)
     return document;
 }
 
+static char *ip_configuration_id(const Instance *instance)
+{
+    return g_strdup_printf(
+        "%s/networkInterfaces/%s/ipConfigurations/%s", instance->id, interface_name(instance),
+        or_empty(json_text_at(model_ip_configuration(instance->set->model), "name")));
+}
+
+json_t *public_address_document(const Instance *instance)
+{
+    const char *name = or_empty(json_text_at(model_ip_configuration(instance->set->model),
+                                             "properties.publicIPAddressConfiguration.name"));
+    g_autofree char *owner = ip_configuration_id(instance);
+
+    return json_pack("{ss so s{ss ss s{ss}}}", "name", name, "id",
+                     json_textf("%s/publicIPAddresses/%s", owner, name), "properties",
+                     "provisioningState", "Succeeded", "ipAddress", instance->public_address,
+                     "ipConfiguration", "id", owner);
+}
+
 json_t *interface_document(const Instance *instance)
 {
-    json_t *id = interface_id(instance);
+    const json_t *configuration = model_ip_configuration(instance->set->model);
+    g_autofree char *id = ip_configuration_id(instance);
     json_t *address =
-        json_pack("{ss so s{ss ss ss ss sb s{ss}}}", "name", "ipconfig", "id",
-                  json_textf("%s/ipConfigurations/ipconfig", json_string_value(id)), "properties",
-                  "provisioningState", "Succeeded", "privateIPAddress", or_empty(instance->address),
-                  "privateIPAllocationMethod", "Dynamic", "privateIPAddressVersion", "IPv4",
-                  "primary", true, "subnet", "id", SUBNET_ID);
+        json_pack("{so* ss s{ss ss ss ss sb so*}}", "name", copy_at(configuration, "name"), "id",
+                  id, "properties", "provisioningState", "Succeeded", "privateIPAddress",
+                  or_empty(instance->address), "privateIPAllocationMethod", "Dynamic",
+                  "privateIPAddressVersion", "IPv4", "primary", true, "subnet",
+                  copy_at(configuration, "properties.subnet"));
 
-    return json_pack("{ss so s{ss sb s[o] s{ss}}}", "name", NIC_NAME, "id", id, "properties",
-                     "provisioningState", "Succeeded", "primary", true, "ipConfigurations", address,
-                     "virtualMachine", "id", instance->id);
+    if (instance->public_address) {
+        g_autoptr(json_t) public = public_address_document(instance);
+
+        document_put(address, "properties.publicIPAddress.id", copy_at(public, "id"));
+    }
+    return json_pack("{ss so s{ss sb s[o] s{ss}}}", "name", interface_name(instance), "id",
+                     interface_id(instance), "properties", "provisioningState", "Succeeded",
+                     "primary", true, "ipConfigurations", address, "virtualMachine", "id",
+                     instance->id);
+}
+
+json_t *vm_document(const Instance *instance, bool with_view)
+{
+    const ScaleSet *set = instance->set;
+    json_t *properties = copy_at(instance->model, "profile");
+    json_t *document = json_pack("{ss ss ss ss so so}", "name", set->name, "id", set->id, "type",
+                                 VM_TYPE, "location", CLOUD_REGION, "tags",
+                                 copy_at(set->model, "tags"), "properties", properties);
+
+    document_put(properties, "vmId", json_string(instance->vm_id));
+    document_put(properties, "provisioningState", json_string(provisioning_state(instance)));
+    document_put(properties, "timeCreated", azure_time(instance->created_ms));
+    document_put(properties, "osProfile", os_profile(instance));
+    document_put(properties, PROFILE_IMAGE ".exactVersion",
+                 json_string(instance->model_image->version));
+    if (with_view)
+        document_put(properties, "instanceView", instance_view_document(instance));
+    add_etag(document, set->cloud, set->revision);
+    return document;
 }

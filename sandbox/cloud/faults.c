@@ -33,22 +33,20 @@ GPtrArray *faults_new(void)
     return g_ptr_array_new_with_free_func(fault_free);
 }
 
-static bool matches(const Fault *fault, const Request *request)
+/* Any fault matches a subject of NULL. Unless told otherwise, a reply is lost only to a write. */
+static bool matches(const Fault *fault, const char *subject)
 {
-    if (!request)
+    if (!subject)
         return true;
     if (!fault->match)
-        return fault->kind != FAULT_LOST_REPLY || !request_is(request, "GET");
-
-    g_autofree char *line = g_strconcat(request->method, " ", request->path, NULL);
-
-    return strcasestr(line, fault->match) != NULL;
+        return fault->kind != FAULT_LOST_REPLY || !g_str_has_prefix(subject, "GET ");
+    return strcasestr(subject, fault->match) != NULL;
 }
 
-const Fault *faults_take_for(Cloud *cloud, FaultKind kind, const Request *request)
+static const Fault *take(Cloud *cloud, FaultKind kind, const char *subject)
 {
     EACH (Fault, fault, cloud->faults) {
-        if (fault->kind != kind || fault->count == 0 || !matches(fault, request))
+        if (fault->kind != kind || fault->count == 0 || !matches(fault, subject))
             continue;
         if (fault->skip > 0) {
             fault->skip--;
@@ -62,7 +60,19 @@ const Fault *faults_take_for(Cloud *cloud, FaultKind kind, const Request *reques
 
 bool faults_take(Cloud *cloud, FaultKind kind)
 {
-    return faults_take_for(cloud, kind, NULL) != NULL;
+    return take(cloud, kind, NULL) != NULL;
+}
+
+const Fault *faults_take_for(Cloud *cloud, FaultKind kind, const Request *request)
+{
+    g_autofree char *line = g_strconcat(request->method, " ", request->path, NULL);
+
+    return take(cloud, kind, line);
+}
+
+bool faults_take_on(Cloud *cloud, FaultKind kind, const char *vm_name)
+{
+    return take(cloud, kind, vm_name) != NULL;
 }
 
 FaultKind faults_take_for_disk(Cloud *cloud)
@@ -108,8 +118,10 @@ static bool scale_out(G_GNUC_UNUSED Cloud *cloud, const Order *order, Error **er
                   "the image of %s is not in the catalogue", order->set->name);
         return false;
     }
-    if (scale_set_capacity(order->set) + order->fault.count > MAX_CAPACITY) {
-        error_set(err, ERR_INVALID, "Give a smaller count.", "a set holds at most %d instances",
+    if (scale_set_capacity(order->set) + order->fault.count > MAX_CAPACITY ||
+        scale_set_room(order->set, order->fault.count) < order->fault.count) {
+        error_set(err, ERR_INVALID, "Give a smaller count.",
+                  "a set holds at most %d instances, and no more than its subnet does",
                   MAX_CAPACITY);
         return false;
     }
@@ -166,6 +178,10 @@ static const struct {
      "a disk operation succeeds, but the new disk is of the old image"},
     {"does-nothing", "[COUNT]", arm, FAULT_DOES_NOTHING,
      "a disk operation succeeds and metadata agrees, but the machine is untouched"},
+    {"stock-out", "[COUNT] [SKIP] [MATCH]", arm, FAULT_STOCK_OUT,
+     "after SKIP good ones, a VM ends Failed with AllocationFailed, and stays listed"},
+    {"never-boots", "[COUNT] [SKIP] [MATCH]", arm, FAULT_NEVER_BOOTS,
+     "after SKIP good ones, a VM with a new disk is said to run, but never starts"},
     {"foreign-link", "", arm, FAULT_FOREIGN_LINK,
      "the next nextLink or operation URL points at another port"},
     {"webhook-error", "[COUNT]", arm, FAULT_WEBHOOK_ERROR, "the webhook answers 500"},
@@ -199,7 +215,11 @@ static bool read_number(const char *word, unsigned least, int *number, Error **e
 /* No name means the first set. */
 static bool read_set(const Cloud *cloud, const char *name, ScaleSet **set, Error **err)
 {
-    *set = name ? scale_set_find(cloud, name) : each_at(cloud->sets, 0);
+    *set = NULL;
+    EACH (ScaleSet, candidate, cloud->sets) {
+        if (!*set && !candidate->lone && (!name || same_name(candidate->name, name)))
+            *set = candidate;
+    }
     if (!*set)
         error_set(err, ERR_NOT_FOUND, NULL, "the cloud has no scale set%s%.80s", name ? " " : "",
                   or_empty(name));
@@ -212,7 +232,7 @@ static bool read_argument(const Cloud *cloud, const char *argument, char *const 
 {
     const char *word = **cursor;
 
-    if (text_equal(argument, "[COUNT]") && !is_number(word))
+    if ((text_equal(argument, "[COUNT]") || text_equal(argument, "[SKIP]")) && !is_number(word))
         return true;
     *cursor += word != NULL;
     if (text_equal(argument, "[SET]"))

@@ -19,6 +19,8 @@ typedef enum {
     FAULT_SCALE_OUT_ON_MODEL_CHANGE,
     FAULT_FOREIGN_LINK,
     FAULT_WEBHOOK_ERROR,
+    FAULT_STOCK_OUT,
+    FAULT_NEVER_BOOTS,
 } FaultKind;
 
 typedef struct {
@@ -36,5 +38,7 @@ GPtrArray *faults_new(void);
 bool faults_take(Cloud *cloud, FaultKind kind);
 /* The same for one that matches the request. The result is good until the next cloud_fault(). */
 const Fault *faults_take_for(Cloud *cloud, FaultKind kind, const Request *request);
+/* The same for one that matches a VM's name. */
+bool faults_take_on(Cloud *cloud, FaultKind kind, const char *vm_name);
 /* What goes wrong with the disk operation that is about to start, if anything. */
 FaultKind faults_take_for_disk(Cloud *cloud);

@@ -7,13 +7,12 @@
 #include "common/each.h"
 #include "common/text.h"
 
-enum { HPC, NEXT, GEN1, ARM64 };
+enum { HPC, NEXT, GEN1, ARM64, BARE };
 
 static const Family FAMILIES[] = {
-    [HPC] = {"hpc", "V2", "x64"},
-    [NEXT] = {"hpc-next", "V2", "x64"},
-    [GEN1] = {"hpc-gen1", "V1", "x64"},
-    [ARM64] = {"hpc-arm64", "V2", "Arm64"},
+    [HPC] = {"hpc", "V2", "x64"},       [NEXT] = {"hpc-next", "V2", "x64"},
+    [GEN1] = {"hpc-gen1", "V1", "x64"}, [ARM64] = {"hpc-arm64", "V2", "Arm64"},
+    [BARE] = {"bare", "V2", "x64"},
 };
 
 static const Image IMAGES[] = {
@@ -22,6 +21,7 @@ static const Image IMAGES[] = {
     {&FAMILIES[HPC], "2.3.0"},  {&FAMILIES[HPC], "2.4.0"},
     {&FAMILIES[HPC], "2.5.0"},  {&FAMILIES[NEXT], "2.0.0"},
     {&FAMILIES[GEN1], "2.0.0"}, {&FAMILIES[ARM64], "2.0.0"},
+    {&FAMILIES[BARE], "1.0.0"}, {&FAMILIES[BARE], "2.0.0"},
 };
 
 const Family *family_find(const char *name)
@@ -66,6 +66,11 @@ GPtrArray *image_versions(void)
             g_ptr_array_add(versions, g_strdup(IMAGES[i].version));
     }
     return versions;
+}
+
+char *image_layer(const Image *image)
+{
+    return g_strconcat(image->family == &FAMILIES[BARE] ? "bare-" : "", image->version, NULL);
 }
 
 const Image *image_first(void)

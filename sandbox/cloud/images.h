@@ -11,6 +11,8 @@
 #define IMAGE_OFFER "sandbox"
 #define IMAGE_GALLERY "site"
 
+enum { IMAGE_GB = 30 };
+
 typedef struct {
     const char *name, *generation, *architecture;
 } Family;
@@ -32,6 +34,8 @@ GPtrArray *family_images(const Family *family, const CloudSettings *settings);
 
 /* Every version of the main family, as strings for g_free(). */
 GPtrArray *image_versions(void);
+/* What the hypervisor calls it, for g_free(). */
+char *image_layer(const Image *image);
 /* What new sets start on. */
 const Image *image_first(void);
 

@@ -1,7 +1,10 @@
 #include "cloud/instance.h"
 
+#include "cloud/deletion.h"
 #include "cloud/events.h"
 #include "cloud/jobs.h"
+#include "cloud/operation.h"
+#include "cloud/order.h"
 #include "cloud/scale_set.h"
 #include "cloud/words.h"
 #include "common/clock.h"
@@ -22,6 +25,8 @@ static char *computer_name(const ScaleSet *set, int number)
     const char *prefix = json_text_at(set->model, MODEL_PROFILE ".osProfile.computerNamePrefix");
     char digits[7] = {0};
 
+    if (set->lone)
+        return g_strdup(json_text_at(set->model, MODEL_PROFILE ".osProfile.computerName"));
     for (int i = 5; i >= 0; i--, number /= 36)
         digits[i] = (G_CSET_DIGITS G_CSET_A_2_Z)[number % 36];
     return g_strconcat(prefix, digits, NULL);
@@ -43,10 +48,19 @@ Instance *instance_new(ScaleSet *set, int number, const Image *image)
         .created_ms = clock_now_ms(),
         .changed_ms = clock_now_ms(),
     };
-    instance->address =
-        g_strdup(hypervisor->create(hypervisor, instance->vm_id, instance->computer_name));
+    if (set->lone) {
+        text_set(&instance->id, set->id);
+        text_set(&instance->name, set->name);
+    }
     instance_take_model(instance, image);
     instance_replace_disk(instance, false);
+    if (set->ordered) {
+        order_assign_addresses(instance);
+        order_place(instance);
+    } else {
+        instance->address =
+            g_strdup(hypervisor->create(hypervisor, instance->vm_id, instance->computer_name));
+    }
     return instance;
 }
 
@@ -64,6 +78,7 @@ void instance_free(Instance *instance)
     g_free(instance->vm_id);
     g_free(instance->computer_name);
     g_free(instance->address);
+    g_free(instance->public_address);
     g_free(instance->disk_name);
     g_free(instance);
 }
@@ -77,6 +92,32 @@ Instance *instance_find(const Cloud *cloud, long field, const char *text)
         }
     }
     return NULL;
+}
+
+void instance_delete(Instance *instance)
+{
+    ScaleSet *set = instance->set;
+
+    if (instance->deleting)
+        return;
+    set->revision++;
+    if (set->lone) {
+        operation_start(set->cloud, &set->operation);
+        deletion_begin_set(set);
+    } else {
+        jobs_add(instance, &(Job){.verb = VERB_DELETE});
+    }
+}
+
+void instance_evict(Instance *instance)
+{
+    const json_t *model = instance->set->model;
+
+    if (!model_is_spot(model) ||
+        same_name(json_text_at(model, MODEL_PROFILE ".evictionPolicy"), "Delete"))
+        instance_delete(instance);
+    else if (!instance->deleting)
+        jobs_add(instance, &(Job){.verb = VERB_DEALLOCATE});
 }
 
 json_t *instance_reference(const Instance *instance)
@@ -125,5 +166,6 @@ void instance_replace_disk(Instance *instance, bool keep_old_image)
     source_set(&instance->metadata, instance->disk.reference, instance->disk.image);
     instance->disks_replaced += instance->disk_name != NULL;
     instance->disk_is_new = true;
+    instance->disk_is_dud = false;
     text_setf(&instance->disk_name, "%s_OsDisk_1_%s", instance->name, suffix);
 }

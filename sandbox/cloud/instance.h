@@ -1,6 +1,6 @@
 /* instance.h - one member of a scale set: its names, its model and its disk
  *
- * These functions change records only. jobs.h does the same to the machine.
+ * Most of these functions change records only. jobs.h does the same to the machine.
  */
 #pragma once
 
@@ -12,6 +12,11 @@ Instance *instance_new(ScaleSet *set, int number, const Image *image);
 void instance_free(Instance *instance);
 /* The first instance of any set for which the string at `field`, a G_STRUCT_OFFSET, is `text`. */
 Instance *instance_find(const Cloud *cloud, long field, const char *text);
+
+/* These two are somebody else's doing, and start jobs. An evicted VM is deleted, unless it is a
+ * Spot VM whose policy is to be deallocated. */
+void instance_delete(Instance *instance);
+void instance_evict(Instance *instance);
 
 /* The imageReference of its own model. Borrowed. */
 json_t *instance_reference(const Instance *instance);

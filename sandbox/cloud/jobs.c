@@ -2,9 +2,11 @@
  * pause or when the hypervisor answers. They are written last step first. */
 #include "cloud/jobs.h"
 
+#include "cloud/deletion.h"
 #include "cloud/events.h"
 #include "cloud/instance.h"
 #include "cloud/operation.h"
+#include "cloud/order.h"
 #include "cloud/scale_set.h"
 #include "cloud/words.h"
 #include "common/clock.h"
@@ -28,7 +30,7 @@ static void end(Instance *instance, json_t *failure)
 
     operation_end_part(job->operation, instance->instance_id, failure);
     json_decref(failure);
-    if (job->verb == VERB_RESTART)
+    if (job->verb == VERB_RESTART || job->verb == VERB_DEALLOCATE)
         events_end_started(instance);
     instance->changed_ms = clock_now_ms();
     if (!g_queue_is_empty(&instance->jobs))
@@ -103,7 +105,8 @@ static void time_out(Instance *instance)
 static void provision(Instance *instance)
 {
     const CloudSettings *settings = settings_of(instance);
-    bool hangs = instance->disk_is_new && instance->disk.image->never_boots;
+    bool hangs =
+        instance->disk_is_dud || (instance->disk_is_new && instance->disk.image->never_boots);
 
     instance->disk_is_new = false;
     if (hangs && !settings->unbootable_succeeds) {
@@ -116,13 +119,39 @@ static void provision(Instance *instance)
 
 static void boot(Instance *instance)
 {
-    Hypervisor *hypervisor = instance->set->cloud->hypervisor;
-    const char *version = instance->disk_is_new ? instance->disk.image->version : NULL;
+    Cloud *cloud = instance->set->cloud;
+    g_autofree char *layer = instance->disk_is_new ? image_layer(instance->disk.image) : NULL;
 
     instance->parked = false;
+    if (layer && faults_take_on(cloud, FAULT_NEVER_BOOTS, instance->name))
+        instance->disk_is_dud = true;
+    if (instance->disk_is_dud) {
+        instance->power = POWER_RUNNING;
+        pause_then(instance, 0, provision);
+        return;
+    }
+    if (layer && instance->set->ordered && instance->disks_replaced > 0)
+        order_place(instance);
     instance->power = POWER_STARTING;
     instance->next_step = provision;
-    hypervisor->start(hypervisor, instance->vm_id, version, on_machine, instance);
+    cloud->hypervisor->start(cloud->hypervisor, instance->vm_id, layer, on_machine, instance);
+}
+
+static void fail_to_allocate(Instance *instance)
+{
+    instance->parked = true;
+    instance->power = POWER_DEALLOCATED;
+    break_down(instance, azure_error("AllocationFailed",
+                                     "Allocation failed. We do not have sufficient capacity for "
+                                     "the requested VM size in this region."));
+}
+
+static void allocate(Instance *instance)
+{
+    if (faults_take_on(instance->set->cloud, FAULT_STOCK_OUT, instance->name))
+        linger_then(instance, fail_to_allocate);
+    else
+        boot(instance);
 }
 
 static void restart(Instance *instance)
@@ -156,7 +185,10 @@ static void destroy(Instance *instance)
     set->cloud->hypervisor->destroy(set->cloud->hypervisor, instance->vm_id);
     operation_end_part(job_of(instance)->operation, instance->instance_id, NULL);
     scale_set_forget(set, instance);
-    scale_set_roll(set, NULL);
+    if (set->lone)
+        deletion_end_set(set);
+    else
+        scale_set_roll(set, NULL);
 }
 
 static void fail_for_want_of_image(Instance *instance)
@@ -268,6 +300,8 @@ static void begin(Instance *instance)
     case VERB_START:
         if (instance->power == POWER_RUNNING)
             linger_then(instance, succeed);
+        else if (verb == VERB_CREATE || instance->power == POWER_DEALLOCATED)
+            allocate(instance);
         else
             boot(instance);
         break;

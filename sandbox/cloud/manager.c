@@ -6,6 +6,7 @@
 #include "cloud/identity.h"
 #include "cloud/routes.h"
 #include "cloud/scale_set.h"
+#include "cloud/target.h"
 #include "cloud/words.h"
 
 #define BEARER "Bearer "
@@ -93,52 +94,12 @@ static bool check_permission(const Call *call, const Route *route)
                        route->action, call->request->path);
 }
 
-static bool check_scope(const Call *call)
-{
-    const char *subscription = call_name(call, "subscription");
-    const char *group = call_name(call, "group");
-
-    if (subscription && !same_name(subscription, CLOUD_SUBSCRIPTION))
-        return call_refuse(call, 404, "SubscriptionNotFound",
-                           "The subscription '%s' could not be found.", subscription);
-    if (group && !same_name(group, CLOUD_GROUP))
-        return call_refuse(call, 404, "ResourceGroupNotFound",
-                           "Resource group '%s' could not be found.", group);
-    return true;
-}
-
-static bool find_resources(Call *call)
-{
-    const char *set = call_name(call, "set");
-    const char *vm = call_name(call, "vm");
-
-    if (!set)
-        return true;
-    call->set = scale_set_find(call->cloud, set);
-    if (!call->set)
-        return call_refuse(call, 404, "ResourceNotFound",
-                           "The resource 'Microsoft.Compute/virtualMachineScaleSets/%s' under "
-                           "resource group '" CLOUD_GROUP "' was not found.",
-                           set);
-    if (call->cloud->settings.flexible && (vm || call->verb != VERB_NONE))
-        return call_refuse(call, 400, "BadRequest",
-                           "The members of a Flexible scale set are reached as ordinary VMs.");
-    call->instance = scale_set_instance(call->set, vm);
-    if (!vm || call->instance)
-        return true;
-    if (request_is(call->request, "DELETE")) {
-        call->request->status = 204;
-        return false;
-    }
-    return call_refuse(call, 404, "NotFound", "The scale set has no instance '%s'.", vm);
-}
-
 /* Whose per-resource bucket the call draws from. */
 static const char *resource_of(const Call *call)
 {
     if (call->instance)
         return call->instance->id;
-    return call->set ? call->set->id : or_empty(call_name(call, "operation"));
+    return call->id ? call->id : or_empty(call_name(call, "operation"));
 }
 
 static void dispatch(Call *call, const Route *route)
@@ -152,8 +113,7 @@ static void dispatch(Call *call, const Route *route)
                     request->method, request->path);
         return;
     }
-    if (check_content(call) && check_scope(call) && check_permission(call, route) &&
-        find_resources(call) &&
+    if (check_content(call) && check_permission(call, route) && target_find(call) &&
         throttle_admit(call->cloud, request, route->policy, resource_of(call)))
         route->handle(call);
 }
@@ -185,6 +145,7 @@ static void serve_resource(Cloud *cloud, Request *request)
         .cloud = cloud,
         .request = request,
         .names = names,
+        .type = route ? route->type : NULL,
         .verb = route ? route->verb : VERB_NONE,
         .body = json_is_object(body) ? body : NULL,
     };
@@ -195,6 +156,7 @@ static void serve_resource(Cloud *cloud, Request *request)
     request->delay_ms = slow ? slow->delay_ms : 0;
     request->lost = request->status < 300 && faults_take_for(cloud, FAULT_LOST_REPLY, request);
     note(&call, route);
+    g_free(call.id);
 }
 
 void manager_serve(Request *request, void *arg)

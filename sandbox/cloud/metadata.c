@@ -17,7 +17,7 @@
 #define GALLERY_FIELDS_SINCE "2023-07-01"
 
 typedef struct {
-    const char *name, *vm_id, *resource_id, *computer_name, *set_name, *size;
+    const char *name, *vm_id, *resource_id, *group, *computer_name, *set_name, *size;
     Source source;
 } Guest;
 
@@ -52,7 +52,7 @@ static json_t *compute_document(const Cloud *cloud, const Guest *guest, const ch
     json_t *compute = json_pack(
         "{ss ss ss ss ss ss ss ss ss ss ss ss s{ss}}", "azEnvironment", "AzurePublicCloud",
         "location", CLOUD_REGION, "subscriptionId", CLOUD_SUBSCRIPTION, "resourceGroupName",
-        CLOUD_GROUP, "resourceId", guest->resource_id, "name", guest->name, "vmId", guest->vm_id,
+        guest->group, "resourceId", guest->resource_id, "name", guest->name, "vmId", guest->vm_id,
         "vmScaleSetName", guest->set_name, "vmSize", guest->size, "osType", "Linux", "customData",
         "", "userData", "", "osProfile", "computerName", guest->computer_name);
 
@@ -71,7 +71,7 @@ static json_t *describe_lone_vm(const Cloud *cloud, const LoneVm *vm, const char
     g_autoptr(json_t) reference = reference_new(false, image->family, image->version);
     g_autofree char *id =
         g_strconcat(GROUP_ID "/providers/Microsoft.Compute/virtualMachines/", vm->name, NULL);
-    Guest guest = {vm->name, vm->vm_id, id, vm->name, "", VM_SIZE, {reference, image}};
+    Guest guest = {vm->name, vm->vm_id, id, CLOUD_GROUP, vm->name, "", VM_SIZE, {reference, image}};
 
     return compute_document(cloud, &guest, api_version);
 }
@@ -92,7 +92,8 @@ static json_t *describe(const Cloud *cloud, const char *address, const char *api
             .vm_id = instance->vm_id,
             .resource_id = instance->id,
             .computer_name = instance->computer_name,
-            .set_name = instance->set->name,
+            .group = instance->set->group,
+            .set_name = instance->set->lone ? "" : instance->set->name,
             .size = json_text_at(instance->model, "size"),
             .source = instance->metadata,
         };

@@ -54,17 +54,15 @@ static void on_least_time(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short 
     operation_end_part(arg, NULL, NULL);
 }
 
-Operation *operation_start(ScaleSet *set)
+Operation *operation_start(Cloud *cloud, Operation **latest)
 {
-    Cloud *cloud = set->cloud;
     Operation *operation = g_new(Operation, 1);
     struct timeval least = duration_timeval(cloud->settings.operation_ms);
 
-    if (operation_is_running(set->operation))
-        conclude(set->operation, cloud->settings.preempted_fails ? "Failed" : "Canceled",
+    if (operation_is_running(*latest))
+        conclude(*latest, cloud->settings.preempted_fails ? "Failed" : "Canceled",
                  azure_error("OperationPreempted", "A more recent operation took its place."));
     *operation = (Operation){
-        .set = set,
         .name = g_uuid_string_random(),
         .started_ms = clock_now_ms(),
         .status = "InProgress",
@@ -74,7 +72,7 @@ Operation *operation_start(ScaleSet *set)
     };
     evtimer_add(operation->timer, &least);
     g_hash_table_insert(cloud->operations, operation->name, operation);
-    set->operation = operation;
+    *latest = operation;
     return operation;
 }
 

@@ -9,7 +9,6 @@
 #include "cloud/records.h"
 
 struct Operation {
-    const ScaleSet *set;
     char *name;
     int64_t started_ms, ended_ms;
     const char *status; /* InProgress, Succeeded, Failed or Canceled */
@@ -19,8 +18,8 @@ struct Operation {
     struct event *timer;
 };
 
-/* Preempts the set's running operation, if it has one. */
-Operation *operation_start(ScaleSet *set);
+/* `latest` is where its subject keeps its operation. One that is running there is preempted. */
+Operation *operation_start(Cloud *cloud, Operation **latest);
 void operation_free(Operation *operation);
 
 /* These three accept NULL, which stands for work that nobody can poll. */

@@ -4,6 +4,7 @@
 
 #include "cloud/call.h"
 #include "cloud/instance.h"
+#include "cloud/prices.h"
 #include "cloud/words.h"
 #include "common/text.h"
 
@@ -66,6 +67,8 @@ void outside_serve(Request *request, void *arg)
 
     if (with_token)
         refuse(request, 403, "AuthenticationFailed");
+    else if (request_is(request, "GET") && text_equal(request->path, PRICES_PATH))
+        prices_serve(cloud, request);
     else
         serve_console(cloud, request);
 

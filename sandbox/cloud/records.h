@@ -13,10 +13,16 @@
 
 typedef struct Identity Identity;
 typedef struct Operation Operation;
+typedef struct Resource Resource;
+typedef struct ResourceType ResourceType;
 
 typedef struct {
     Cloud *cloud;
     char *name, *id, *unique_id;
+    char *group;   /* its name */
+    bool ordered;  /* made through the API, and not a part of the demo cluster */
+    bool lone;     /* it stands for a VM outside any set; see api_vms.c */
+    bool deleting; /* see deletion.h */
     json_t *model; /* {"tags","sku","properties"}, less what is read-only or derived */
     int revision;  /* the ETag */
     int64_t created_ms;
@@ -50,6 +56,7 @@ struct Instance {
     ScaleSet *set;
     int number;
     char *instance_id, *id, *name, *vm_id, *computer_name, *address;
+    char *public_address; /* or NULL */
     int64_t created_ms, changed_ms;
     int revision;
 
@@ -59,6 +66,7 @@ struct Instance {
     char *disk_name;
     int disks_replaced;
     bool disk_is_new; /* it has yet to be booted */
+    bool disk_is_dud; /* a fault keeps it from ever booting */
 
     bool protected_from_scale_in, protected_from_actions;
     Power power;
@@ -72,7 +80,7 @@ struct Instance {
     struct event *timer;
 };
 
-/* A VM outside any set. */
+/* A VM of the demo cluster outside any set, which only instance metadata knows. */
 typedef struct {
     char *name, *vm_id, *address;
 } LoneVm;
@@ -83,14 +91,16 @@ struct Cloud {
     CloudSettings settings;
 
     SSL_CTX *tls;
-    Server *manager;  /* Resource Manager and sign-in */
-    Server *outside;  /* stands for every other host: storage, and where foreign links lead */
+    Server *manager; /* Resource Manager and sign-in */
+    Server
+        *outside; /* stands for every other host: storage, prices, and where foreign links lead */
     Server *metadata; /* plain HTTP */
     Server *webhook;
     Identity *identity;
     char *signing_key; /* for the URLs of operations and blobs */
 
     GPtrArray *sets;        /* of ScaleSet */
+    GPtrArray *resources;   /* see resource.h */
     GPtrArray *lone_vms;    /* of LoneVm */
     GHashTable *operations; /* by name */
     GHashTable *buckets;    /* see throttle.h */
@@ -98,4 +108,6 @@ struct Cloud {
     GPtrArray *events;      /* see events.h */
     json_t *calls, *reports, *messages;
     struct event *sampler; /* see listing.h */
+    struct event *sweeper; /* see deletion.h */
+    unsigned public_addresses_issued;
 };

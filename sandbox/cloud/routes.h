@@ -11,6 +11,7 @@ typedef struct {
     const char *action; /* the permission that it needs, or NULL */
     Policy policy;
     Verb verb;
+    const ResourceType *type; /* of what it is about, if that is of resource.h's */
 } Route;
 
 /* NULL if there is none. Otherwise `names`, which owns its strings, has the route's names. */

@@ -1,9 +1,13 @@
 #include "cloud/scale_set.h"
 
+#include <string.h>
+
+#include "cloud/address.h"
 #include "cloud/faults.h"
 #include "cloud/instance.h"
 #include "cloud/jobs.h"
 #include "cloud/listing.h"
+#include "cloud/network.h"
 #include "cloud/words.h"
 #include "common/clock.h"
 #include "common/each.h"
@@ -42,7 +46,7 @@ static json_t *network_profile_new(void)
     json_t *address = json_pack("{ss s{s{ss} ss}}", "name", "ipconfig", "properties", "subnet",
                                 "id", SUBNET_ID, "privateIPAddressVersion", "IPv4");
 
-    return json_pack("{s[{ss s{sb s[o]}}]}", "networkInterfaceConfigurations", "name", NIC_NAME,
+    return json_pack("{s[{ss s{sb s[o]}}]}", "networkInterfaceConfigurations", "name", "nic",
                      "properties", "primary", true, "ipConfigurations", address);
 }
 
@@ -58,21 +62,33 @@ static json_t *model_new(const char *name, bool gallery_image)
     return model;
 }
 
-ScaleSet *scale_set_new(Cloud *cloud, const char *name, bool gallery_image)
+ScaleSet *scale_set_add(Cloud *cloud, const char *id, json_t *model)
 {
+    const char *group = id + strlen(SUBSCRIPTION_ID "/resourceGroups/");
     ScaleSet *set = g_new(ScaleSet, 1);
 
     *set = (ScaleSet){
         .cloud = cloud,
-        .name = g_strdup(name),
-        .id = g_strconcat(GROUP_ID "/providers/Microsoft.Compute/virtualMachineScaleSets/", name,
-                          NULL),
+        .name = g_path_get_basename(id),
+        .id = g_strdup(id),
         .unique_id = g_uuid_string_random(),
-        .model = model_new(name, gallery_image),
+        .group = g_strndup(group, strcspn(group, "/")),
+        .ordered = true,
+        .model = model,
         .revision = 1,
         .created_ms = clock_now_ms(),
         .instances = g_ptr_array_new_with_free_func((GDestroyNotify)instance_free),
     };
+    g_ptr_array_add(cloud->sets, set);
+    return set;
+}
+
+ScaleSet *scale_set_add_demo(Cloud *cloud, const char *name, bool gallery_image)
+{
+    g_autofree char *id = g_strconcat(GROUP_ID "/providers/" SET_TYPE "/", name, NULL);
+    ScaleSet *set = scale_set_add(cloud, id, model_new(name, gallery_image));
+
+    set->ordered = false;
     for (size_t i = 0; i < G_N_ELEMENTS(SET_SETTINGS); i++)
         scale_set_follow_setting(set, SET_SETTINGS[i]);
     return set;
@@ -87,16 +103,35 @@ void scale_set_free(ScaleSet *set)
     g_free(set->name);
     g_free(set->id);
     g_free(set->unique_id);
+    g_free(set->group);
     g_free(set);
 }
 
-ScaleSet *scale_set_find(const Cloud *cloud, const char *name)
+ScaleSet *scale_set_find(const Cloud *cloud, const char *id)
 {
     EACH (ScaleSet, set, cloud->sets) {
-        if (same_name(set->name, name))
+        if (same_name(set->id, id))
             return set;
     }
     return NULL;
+}
+
+bool model_is_spot(const json_t *model)
+{
+    const char *priority = json_text_at(model, MODEL_PROFILE ".priority");
+
+    return priority && !same_name(priority, "Regular");
+}
+
+json_t *model_interface(const json_t *model)
+{
+    return json_array_get(
+        json_at(model, MODEL_PROFILE ".networkProfile.networkInterfaceConfigurations"), 0);
+}
+
+json_t *model_ip_configuration(const json_t *model)
+{
+    return json_array_get(json_at(model_interface(model), "properties.ipConfigurations"), 0);
 }
 
 void scale_set_follow_setting(ScaleSet *set, const char *name)
@@ -136,7 +171,8 @@ void scale_set_write_model(ScaleSet *set, json_t *model, Operation *operation)
                         !instance_is_current(instance);
     }
     scale_set_roll(set, operation);
-    if (new_image && faults_take(set->cloud, FAULT_SCALE_OUT_ON_MODEL_CHANGE))
+    if (new_image && scale_set_room(set, 1) > 0 &&
+        faults_take(set->cloud, FAULT_SCALE_OUT_ON_MODEL_CHANGE))
         scale_set_grow(set, scale_set_image(set), NULL);
 }
 
@@ -174,6 +210,21 @@ int scale_set_capacity(const ScaleSet *set)
     EACH (const Instance, instance, set->instances)
         capacity += !instance->deleting;
     return capacity;
+}
+
+int scale_set_room(const ScaleSet *set, int wanted)
+{
+    const char *id = json_text_at(model_ip_configuration(set->model), "properties.subnet.id");
+
+    if (set->deleting)
+        return 0;
+    if (!set->ordered)
+        return wanted;
+
+    g_autoptr(GPtrArray) addresses =
+        subnet_free_addresses(resource_find(set->cloud, &TYPE_SUBNET, id), wanted);
+
+    return (int)addresses->len;
 }
 
 /* 0, 3, 4, 11, 13, ...: with gaps, and soon past the digits of base 36. */

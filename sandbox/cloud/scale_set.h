@@ -14,10 +14,17 @@
 
 enum { MAX_CAPACITY = 1000 };
 
-/* Empty, on the first image. */
-ScaleSet *scale_set_new(Cloud *cloud, const char *name, bool gallery_image);
+/* Adds an empty set that the API was asked for to the cloud. Takes the model. */
+ScaleSet *scale_set_add(Cloud *cloud, const char *id, json_t *model);
+/* The same for a set of the demo cluster, on the first image. */
+ScaleSet *scale_set_add_demo(Cloud *cloud, const char *name, bool gallery_image);
 void scale_set_free(ScaleSet *set);
-ScaleSet *scale_set_find(const Cloud *cloud, const char *name);
+ScaleSet *scale_set_find(const Cloud *cloud, const char *id);
+
+bool model_is_spot(const json_t *model);
+/* The first network interface configuration, and its first IP configuration. Borrowed. */
+json_t *model_interface(const json_t *model);
+json_t *model_ip_configuration(const json_t *model);
 
 /* Makes the set as if it had always followed one of the settings that describe sets. Other
  * settings are passed over. */
@@ -34,6 +41,8 @@ const Image *scale_set_image(const ScaleSet *set);
 json_t *scale_set_instance_model(const ScaleSet *set);
 
 int scale_set_capacity(const ScaleSet *set);
+/* How many more instances its subnet has addresses for, up to `wanted`. */
+int scale_set_room(const ScaleSet *set, int wanted);
 /* Adds an instance on the set's model, with a new disk of `image`. */
 void scale_set_grow(ScaleSet *set, const Image *image, Operation *operation);
 /* Deletes the unprotected instances with the highest ids, down to `capacity`. */

@@ -7,9 +7,9 @@
 #include "common/clock.h"
 #include "common/text.h"
 
-enum { MAX_PAGE_SIZE = 1000 };
+enum { MAX_PAGE_SIZE = 1000, MAX_QUOTA = 1000000 };
 
-typedef enum { DURATION, LIFETIME, PAGE_SIZE, CHOICE, VERSION, ACTION } Kind;
+typedef enum { DURATION, LIFETIME, PAGE_SIZE, QUOTA, CHOICE, VERSION, ACTION } Kind;
 
 typedef struct {
     const char *name;
@@ -39,6 +39,9 @@ static const Setting SETTINGS[] = {
     {"rate-limits", CHOICE, AT(azure_rate_limits), "loose|azure",
      "Azure's published limits, or a thousand times those"},
     {"deny", ACTION, AT(denied_action), "none", "an action that the caller's role lacks"},
+    {"regional-quota", QUOTA, AT(regional_quota), "10000", "vCPUs of all VMs but Spot ones"},
+    {"family-quota", QUOTA, AT(family_quota), "10000", "vCPUs of each family, Spot VMs apart"},
+    {"spot-quota", QUOTA, AT(spot_quota), "10000", "vCPUs of Spot VMs"},
 
     {"latest-version", VERSION, AT(latest_version), "2.5.0",
      "the newest version that has been published"},
@@ -121,6 +124,19 @@ static bool read_page_size(const char *value, int *slot, Error **err)
     return true;
 }
 
+static bool read_quota(const char *value, int *slot, Error **err)
+{
+    guint64 cpus = 0;
+
+    if (!g_ascii_string_to_unsigned(value, 10, 0, MAX_QUOTA, &cpus, NULL)) {
+        error_set(err, ERR_INVALID, "Give a number of vCPUs, up to a million.",
+                  "\"%.40s\" is not a quota", value);
+        return false;
+    }
+    *slot = (int)cpus;
+    return true;
+}
+
 /* Reads one of `words`, in any case. Returns its index, or -1. */
 static int read_word(const Setting *setting, const char *value, char **words, Error **err)
 {
@@ -159,6 +175,9 @@ static bool store(CloudSettings *settings, const Setting *setting, const char *v
             return false;
     } else if (setting->kind == PAGE_SIZE) {
         if (!read_page_size(value, slot, err))
+            return false;
+    } else if (setting->kind == QUOTA) {
+        if (!read_quota(value, slot, err))
             return false;
     } else {
         words = words_of(setting);

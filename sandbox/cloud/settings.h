@@ -9,6 +9,7 @@ typedef struct {
     int64_t reimage_ms, operation_ms, provisioning_timeout_ms, token_lifetime_ms;
     int64_t retry_after_ms, listing_lag_ms, restart_notice_ms;
     int page_size;
+    int regional_quota, family_quota, spot_quota; /* in vCPUs */
 
     /* NULL for none. */
     char *denied_action, *latest_version, *hidden_version, *unreplicated_version;

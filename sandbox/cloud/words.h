@@ -6,7 +6,8 @@
 #define SUBSCRIPTION_ID "/subscriptions/" CLOUD_SUBSCRIPTION
 #define GROUP_ID SUBSCRIPTION_ID "/resourceGroups/" CLOUD_GROUP
 #define SUBNET_ID GROUP_ID "/providers/Microsoft.Network/virtualNetworks/demo/subnets/compute"
-#define NIC_NAME "nic"
+#define SET_TYPE "Microsoft.Compute/virtualMachineScaleSets"
+#define VM_TYPE "Microsoft.Compute/virtualMachines"
 #define VM_SIZE "Standard_D2s_v5"
 
 /* Azure's names ignore case. NULL is the same as nothing, not even NULL. */
