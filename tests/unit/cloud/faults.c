@@ -166,7 +166,7 @@ static void a_bad_fault_is_explained_and_not_armed(Bench *bench)
         {"slow 5", "not a duration", "unit"},
         {"error 0", "not a number from 1", "error [COUNT] [MATCH]"},
         {"error 2 GET more", "\"more\" is one word too many", "error [COUNT] [MATCH]"},
-        {"operation-fails 1 x", "not a number from 0", "[SKIP]"},
+        {"operation-fails 1 -1", "not a number from 0", "[SKIP]"},
         {"scale-out other", "no scale set other", "[SET]"},
         {"scale-out 2000", "at most 1000", "smaller"},
         {"set-image 9.9.9", "not in the catalogue", "2.0.0"},
