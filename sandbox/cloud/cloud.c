@@ -168,6 +168,13 @@ void cloud_add_scale_set(Cloud *cloud, const char *name, int instances, bool gal
     set->revision = 1;
 }
 
+void cloud_tag_scale_set(Cloud *cloud, const char *name, const char *tag, const char *value)
+{
+    g_autofree char *id = g_strconcat(GROUP_ID "/providers/" SET_TYPE "/", name, NULL);
+
+    json_object_set_new(json_at(scale_set_find(cloud, id)->model, "tags"), tag, json_text(value));
+}
+
 void cloud_add_vm(Cloud *cloud, const char *name, const char *vm_id, const char *address)
 {
     LoneVm *vm = g_new(LoneVm, 1);

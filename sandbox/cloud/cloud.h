@@ -99,6 +99,8 @@ const char *cloud_metadata_url(const Cloud *cloud);
 
 /* A Manual, Uniform set on version 1.0.0. Its machines are started at once. */
 void cloud_add_scale_set(Cloud *cloud, const char *name, int instances, bool gallery_image);
+/* Of a set that cloud_add_scale_set() has made. */
+void cloud_tag_scale_set(Cloud *cloud, const char *name, const char *tag, const char *value);
 /* A VM outside any set, such as the scheduler, so that metadata answers it. */
 void cloud_add_vm(Cloud *cloud, const char *name, const char *vm_id, const char *address);
 /* Deletes an instance, as its owner or an autoscaler would. False if there is none. */
