@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "agent/check.h"
+#include "agent/setup.h"
 #include "common/each.h"
+#include "common/text.h"
 
 static Verdict degraded(const Node *node)
 {
@@ -87,12 +89,14 @@ Verdict check_services(const CheckInput *input)
 
     unsigned first_name = argv->len;
 
-    g_ptr_array_add(argv, "slurmd");
+    g_auto(GStrv) own = setup_daemons(input->node);
+
+    words_add(argv, (const char *const *)own);
     for (char **name = input->settings->services; name && *name; name++) {
         /* A pattern stands for any number of units, and answers would go to the wrong names. */
         if (strpbrk(*name, "*?["))
             return verdict_doubt("\"%s\" is a pattern; name each service", *name);
-        if (!g_str_equal(*name, "slurmd"))
+        if (!text_listed(own, *name) && !g_str_equal(*name, "slurmd"))
             g_ptr_array_add(argv, *name);
     }
     g_ptr_array_add(argv, NULL);

@@ -8,6 +8,7 @@
 #include "agent/options.h"
 #include "agent/setup/runner.h"
 #include "agent/setup/stages.h"
+#include "agent/setup/unit.h"
 #include "common/text.h"
 
 #define LONGEST_RUN_MS (6 * HOUR_MS)
@@ -222,6 +223,20 @@ json_t *setup_inspect(const Node *node, json_t *request, Error **err)
 bool setup_has_ever_passed(const Node *node)
 {
     return node_has(node, PASSED_FILE);
+}
+
+char **setup_daemons(const Node *node)
+{
+    static const char *const gated[] = {"slurmdbd", "slurmctld", "slurmd"};
+    g_autoptr(Run) run = run_new(node, NULL);
+    char **daemons = NULL;
+
+    text_append(&daemons, node_has(node, KIT_FILE) ? "munge" : "slurmd");
+    for (size_t i = 0; i < G_N_ELEMENTS(gated); i++) {
+        if (unit_gate_is_open(run, gated[i]))
+            text_append(&daemons, gated[i]);
+    }
+    return daemons;
 }
 
 /* The cause, and as many of the last lines as a check's one line has room for. */

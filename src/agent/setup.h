@@ -8,6 +8,7 @@
  *
  *   *hash        the daemon's name for all of the kit but `hosts`; the agent only compares it
  *   *cluster     the cluster's name, which is also Slurm's ClusterName
+ *    id          tells it from an earlier cluster whose data disk it was given
  *   *role        "scheduler", "login" or "compute"
  *   *name        the host name, which is also a compute node's name in Slurm
  *   *munge_key   base64, of 32 to 1024 bytes
@@ -86,3 +87,6 @@ json_t *setup_command(const Node *node, const char *verb, const char *operand, F
 json_t *setup_inspect(const Node *node, json_t *request, Error **err);
 Verdict setup_verdict(const json_t *report);
 bool setup_has_ever_passed(const Node *node);
+
+/* The daemons that should be running: those that set-up has started or, without a kit, slurmd. */
+char **setup_daemons(const Node *node);

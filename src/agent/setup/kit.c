@@ -204,6 +204,7 @@ static const Field PROJECT_FIELDS[] = {
 static const Field KIT_FIELDS[] = {
     {"hash", is_line, "a hash", true},
     {"cluster", is_name, "a name", true},
+    {"id", is_name, "a name"},
     {"role", is_role, "scheduler, login or compute", true},
     {"name", is_name, "a host name", true},
     {"munge_key", is_munge_key, "32 to 1024 bytes in base64", true},

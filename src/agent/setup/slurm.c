@@ -7,6 +7,9 @@
 #include "agent/setup/install.h"
 #include "agent/setup/stages.h"
 #include "agent/setup/unit.h"
+#include "common/text.h"
+
+#define OWNER_FILE KIT_SLURM_DATA "/cluster-id"
 
 static const char *const *daemons_of(const json_t *kit)
 {
@@ -38,6 +41,22 @@ static void check_version(Run *run)
                  "the machine has Slurm %s; expected %s", run->slurm_version, wanted);
 }
 
+/* On a disk that an earlier cluster left, its queue must not come back to life. */
+static void claim_data(Run *run)
+{
+    const char *id = json_text_at(run->kit, "id"), *owner = memo_read(run, OWNER_FILE);
+
+    if (!id || text_equal(owner, id))
+        return;
+    if (owner) {
+        const char *aside = run_text(run, KIT_SLURM_DATA "-%s", owner);
+
+        if (run_change(run, "move an earlier cluster's queue and accounts to %s", aside))
+            run_tool(run, ARGV("mv", "-T", run_path(run, KIT_SLURM_DATA), run_path(run, aside)));
+    }
+    memo_write(run, OWNER_FILE, id);
+}
+
 void stage_slurm(Run *run)
 {
     const char *const *daemons = daemons_of(run->kit);
@@ -59,8 +78,10 @@ void stage_slurm(Run *run)
     ensure_folder(run, SLURM_LOGS, 0755, "slurm");
     if (kit_has_role(run->kit, "compute"))
         ensure_folder(run, "/var/spool/slurmd", 0755, NULL);
-    if (kit_has_role(run->kit, "scheduler"))
+    if (kit_has_role(run->kit, "scheduler")) {
+        claim_data(run);
         ensure_folder(run, KIT_SLURM_DATA "/state", 0700, "slurm");
+    }
 }
 
 void stage_munge(Run *run)
