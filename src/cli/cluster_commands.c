@@ -110,21 +110,65 @@ int command_validate(const Invocation *call, Error **err)
     return EXIT_DONE;
 }
 
+static void show_heads(const json_t *heads)
+{
+    if (json_array_size(heads) == 0)
+        return;
+
+    Table *table = table_new("  ", "MACHINE\tADDRESS\tPUBLIC ADDRESS\tIMAGE");
+
+    say("\nScheduler and login nodes");
+    JSON_EACH (head, heads)
+        table_row(table, shown(head, "name"), shown(head, "address"), shown(head, "public_address"),
+                  shown(head, "image"), NULL);
+    table_finish(table);
+}
+
+static void show_shape(const json_t *pool)
+{
+    int min = (int)json_int_at(pool, "min_nodes"), max = (int)json_int_at(pool, "max_nodes");
+    g_autofree char *count =
+        min == max ? g_strdup_printf("%d", max) : g_strdup_printf("%d to %d", min, max);
+
+    say("  %s %s%s node%s (%s) on %s", count, json_bool_at(pool, "spot") ? "Spot " : "",
+        shown(pool, "size"), plural(max), shown(pool, "kind"), shown(pool, "image"));
+}
+
+static void show_pool(const json_t *pool)
+{
+    say("\nPool %s, in partition %s; at most %s unavailable", shown(pool, "name"),
+        shown(pool, "partition"), shown(pool, "max_unavailable"));
+    if (json_at(pool, "size"))
+        show_shape(pool);
+    if (json_array_size(json_at(pool, "nodes")) == 0) {
+        say("  No node is up.");
+        return;
+    }
+    Table *table = table_new("  ", "NODE\tSCALE SET\tINSTANCE\tADDRESS\tVM ID");
+
+    JSON_EACH (node, json_at(pool, "nodes"))
+        table_row(table, shown(node, "name"), shown(node, "scale_set"), shown(node, "instance_id"),
+                  shown(node, "address"), shown(node, "vm_id"), NULL);
+    table_finish(table);
+}
+
 static void show_cluster(const json_t *cluster)
 {
-    say("Cluster %s: Slurm %s on %s", shown(cluster, "name"), shown(cluster, "slurm_version"),
-        shown(cluster, "scheduler"));
-    JSON_EACH (pool, json_at(cluster, "pools")) {
-        Table *table = table_new("  ", "NODE\tSCALE SET\tINSTANCE\tADDRESS\tVM ID");
-
-        say("\nPool %s, in partition %s; at most %s unavailable", shown(pool, "name"),
-            shown(pool, "partition"), shown(pool, "max_unavailable"));
-        JSON_EACH (node, json_at(pool, "nodes"))
-            table_row(table, shown(node, "name"), shown(node, "scale_set"),
-                      shown(node, "instance_id"), shown(node, "address"), shown(node, "vm_id"),
-                      NULL);
-        table_finish(table);
+    if (json_at(cluster, "location")) {
+        say("Cluster %s is %s%s%s", shown(cluster, "name"), shown(cluster, "state"),
+            json_at(cluster, "why") ? ": " : "",
+            json_at(cluster, "why") ? shown(cluster, "why") : "");
+        say("In %s, resource group %s; version %d of its definition", shown(cluster, "location"),
+            shown(cluster, "resource_group"), (int)json_int_at(cluster, "version"));
+        if (json_at(cluster, "slurm_version"))
+            say("Slurm %s", shown(cluster, "slurm_version"));
+        show_heads(json_at(cluster, "heads"));
+    } else {
+        say("Cluster %s: Slurm %s on %s", shown(cluster, "name"), shown(cluster, "slurm_version"),
+            shown(cluster, "scheduler"));
     }
+    JSON_EACH (pool, json_at(cluster, "pools"))
+        show_pool(pool);
 }
 
 static void show_adoption(const json_t *preview)
@@ -166,7 +210,8 @@ int command_cluster_adopt(const Invocation *call, Error **err)
 static void show_list(const json_t *clusters)
 {
     if (json_array_size(clusters) == 0) {
-        say("No clusters yet. Take one on with `pitcrew cluster adopt FILE`.");
+        say("No clusters yet. Make one with `pitcrew cluster create FILE`, or take one on with "
+            "`pitcrew cluster adopt FILE`.");
         return;
     }
     Table *table = table_new("", "CLUSTER\tSTATE\tKIND\tNODES\tUPGRADE");

@@ -242,6 +242,18 @@ const Form FORM_HTTPS_URL = {
     .before = prepare_https_url,
 };
 
+const Form FORM_CYCLECLOUD_NAME = {
+    "a name in CycleCloud",
+    "Write it as CycleCloud shows it.",
+    "[" WORD "][" WORD " .@+-]{0,127}",
+};
+
+const Form FORM_KEY_PIN = {
+    "the hash of a public key",
+    "Write sha256// and 44 characters of base64; docs/cyclecloud.md shows how to get them.",
+    "sha256//[A-Za-z0-9+/]{43}=",
+};
+
 const Form FORM_METADATA_URL = {
     "the metadata service's URL",
     "Write http://ADDRESS, with no path; Azure's instance metadata guide gives the address.",

@@ -23,6 +23,7 @@ extern const Form FORM_NAME, FORM_PARTITION, FORM_PROBE_OPTION, FORM_PRICE;
 extern const Form FORM_USER, FORM_HOST, FORM_JUMP_HOST, FORM_DNS_NAME, FORM_SERVICE;
 extern const Form FORM_GUID, FORM_TENANT, FORM_RESOURCE_GROUP, FORM_IMAGE, FORM_VERSION;
 extern const Form FORM_SCALE_SET; /* a name, or a whole id */
+extern const Form FORM_CYCLECLOUD_NAME, FORM_KEY_PIN;
 extern const Form FORM_HTTPS_URL, FORM_METADATA_URL;
 extern const Form FORM_FILE, FORM_SECRET_FILE, FORM_KEY_FILE; /* here; made absolute */
 extern const Form FORM_MOUNT, FORM_PROGRAM_FOLDER;            /* on the cluster */

@@ -164,9 +164,22 @@ static const Field SCHEDULER[] = {
 static const Field POOL[] = {
     {"name", FIELD_TEXT, offsetof(PoolSpec, name), &FORM_NAME, .required = true},
     {"partition", FIELD_TEXT, offsetof(PoolSpec, partition), &FORM_PARTITION},
+    {"node_array", FIELD_TEXT, offsetof(PoolSpec, node_array), &FORM_CYCLECLOUD_NAME},
     {"scale_sets", FIELD_TEXTS, offsetof(PoolSpec, scale_sets), &FORM_SCALE_SET, .required = true},
     {"image", FIELD_TEXT, offsetof(PoolSpec, image), &FORM_IMAGE},
     POOL_CARE_KEYS,
+    {0},
+};
+
+static const Field CYCLECLOUD[] = {
+    {"cluster", FIELD_TEXT, AT(cyclecloud.cluster), &FORM_CYCLECLOUD_NAME, .required = true},
+    {"url", FIELD_TEXT, AT(cyclecloud.url), &FORM_HTTPS_URL},
+    {"user", FIELD_TEXT, AT(cyclecloud.user), &FORM_CYCLECLOUD_NAME},
+    {"password_file", FIELD_TEXT, AT(cyclecloud.password_file), &FORM_SECRET_FILE},
+    {"ca_file", FIELD_TEXT, AT(cyclecloud.ca_file), &FORM_FILE},
+    {"pin", FIELD_TEXT, AT(cyclecloud.pin), &FORM_KEY_PIN},
+    {"template_file", FIELD_TEXT, AT(cyclecloud.template_file), &FORM_FILE},
+    {"cli", FIELD_TEXT, AT(cyclecloud.cli), &FORM_FILE},
     {0},
 };
 
@@ -323,6 +336,7 @@ const Field ADOPTED_KEYS[] = {
     {"azure", FIELD_SECTION, .fields = AZURE, .required = true},
     {"ssh", FIELD_SECTION, .fields = SSH, .required = true},
     {"scheduler", FIELD_SECTION, .fields = SCHEDULER, .required = true},
+    {"cyclecloud", FIELD_SECTION, .fields = CYCLECLOUD},
     {"pools", FIELD_RECORDS, AT(pools), .fields = POOL, .size = sizeof(PoolSpec), .required = true},
     CARE_KEYS,
     {0},

@@ -28,6 +28,11 @@ static bool settle_own_storage(MountSpec *mount, const Value *written, bool ever
         return refuse(err, written->place,
                       "Move it to the mounts at the top level, or add its server's address.",
                       "a mount from the scheduler is for the whole cluster");
+    if (!mount->path)
+        return true;
+    if (path_is_within(mount->path, "/slurm") || path_is_within(mount->path, "/mysql"))
+        return refuse(err, written->place, "Choose another path.",
+                      "the scheduler keeps its own state in " DATA_FOLDER "%s", mount->path);
     mount->export = g_strconcat(DATA_FOLDER, mount->path, NULL);
     return true;
 }

@@ -29,29 +29,11 @@ static const struct {
 /* People waive checks by name, so a site's check may not share one with ours. */
 static const char *const FIXED_CHECKS[] = {"identity", "image", "disk", "boot", "cloud", NULL};
 static const char *const WAIVABLE_CHECKS[] = {
-    "systemd",
-    "boot-errors",
-    "cloud-init",
-    "mounts",
-    "dns",
-    "time-sync",
-    "users",
-    "services",
-    "kernel",
-    "gpu",
-    "xid",
-    "infiniband",
-    "cpu",
-    "memory",
-    "disks",
-    "nhc",
-    "nccl",
-    "container",
-    "slurm-registration",
-    "probe-job",
-    "pair-job",
-    "group-job",
-    NULL,
+    "systemd",   "boot-errors", "cloud-init", "cyclecloud", "mounts",
+    "dns",       "time-sync",   "users",      "services",   "kernel",
+    "gpu",       "xid",         "infiniband", "cpu",        "memory",
+    "disks",     "nhc",         "nccl",       "container",  "slurm-registration",
+    "probe-job", "pair-job",    "group-job",  NULL,
 };
 
 static bool settle_endpoints(Draft *draft, const Value *azure, Error **err)
@@ -159,6 +141,29 @@ static bool settle_pools(const Draft *draft, const Value *pools, Error **err)
     return true;
 }
 
+static bool settle_cyclecloud(Spec *spec, const Value *written, Error **err)
+{
+    const CycleCloudAccess *access = &spec->cyclecloud;
+
+    if (!written)
+        return true;
+    if (access->url && !(access->user && access->password_file))
+        return refuse(err, written->place, "Add both, or remove url to work without the server.",
+                      "cyclecloud.url needs a user and a password_file");
+    if (access->ca_file && access->pin)
+        return refuse(err, value_get(written, "pin")->place, "Keep one.",
+                      "cyclecloud has both ca_file and pin");
+    EACH (PoolSpec, pool, spec->pools) {
+        if (!pool->node_array)
+            pool->node_array = g_strdup(pool->name);
+    }
+    /* Its health agent drains a sick node before we do, and azslurmd downs one without a VM. */
+    text_append(&spec->take_over_reasons, "Healthcheck failures*");
+    text_append(&spec->take_over_reasons, "cyclecloud_no_node*");
+    spec->checks.cyclecloud = true;
+    return true;
+}
+
 static bool check_commands(const GPtrArray *commands, const Value *written, Error **err)
 {
     g_autoptr(GHashTable) names = seen_new();
@@ -201,6 +206,7 @@ static bool settle(Draft *draft, const Value *root, Error **err)
            check_auth(draft->spec.azure.auth, value_get(azure, "auth"), err) &&
            (draft->spec.managed ? managed_settle(draft, root, err)
                                 : settle_pools(draft, value_get(root, "pools"), err)) &&
+           settle_cyclecloud(&draft->spec, value_get(root, "cyclecloud"), err) &&
            check_commands(draft->spec.checks.commands, commands, err) &&
            check_webhooks(draft->spec.notify, value_get(root, "notify"), err);
 }

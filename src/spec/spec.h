@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "common/json.h"
+#include "core/cyclecloud_access.h"
 #include "core/settings.h"
 #include "spec/managed.h"
 
@@ -15,6 +16,7 @@ extern const char *const REPAIR_MODE_NAMES[];
 
 typedef struct {
     char *name, *partition;
+    char *node_array;  /* in CycleCloud, if that owns the cluster; else NULL */
     char **scale_sets; /* whole resource ids */
     char *image;       /* what the pool should run (VERSION, URN or ID), or NULL */
     Budget max_unavailable;
@@ -61,6 +63,7 @@ typedef struct {
     char *container_image, *container_run;
     char *mpi_program;  /* or NULL for no MPI job */
     char **mpi_options; /* for srun */
+    bool cyclecloud;    /* its set-up and its health agent have a say */
 } ChecksSpec;
 
 typedef struct {
@@ -80,6 +83,7 @@ typedef struct {
     char *name;
     CloudAccess azure;
     SshSpec ssh;
+    CycleCloudAccess cyclecloud;
     char *scheduler_host;
     char *slurm_bin;          /* a folder to put first in PATH on the scheduler, or NULL */
     char **take_over_reasons; /* globs: drains that the site lets us clear, beside Slurm's own */
@@ -101,6 +105,9 @@ typedef struct {
 Spec *spec_parse(const char *text, const char *path, Error **err);
 void spec_free(Spec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
+
+/* A JSON Schema (draft 7) for both kinds of file, from the same tables as spec_parse() uses. */
+json_t *spec_json_schema(void);
 
 const PoolSpec *spec_pool(const Spec *spec, const char *name);
 /* The built-in checks that a person may waive, and the site's own. For g_strfreev(). */
