@@ -18,6 +18,7 @@ typedef struct {
     const char *verb; /* the command's last word */
     char **operands;  /* as many as it was given, and NULL */
     const Options *options;
+    unsigned trailing; /* how many of the operands followed "--" */
 } Invocation;
 
 /* Gives the exit status. With *err set, the error decides it instead. */

@@ -264,6 +264,13 @@ static bool takes(const Command *command, unsigned count)
            (count <= g_strv_length(operands) || strstr(command->operands, "..."));
 }
 
+static unsigned count_trailing(char **argv)
+{
+    while (*argv && !text_equal(*argv, "--"))
+        argv++;
+    return *argv ? g_strv_length(argv + 1) : 0;
+}
+
 /* GLib leaves it in when what follows looks like an option. */
 static void drop_separator(char **words)
 {
@@ -287,13 +294,14 @@ static int run_command(const Command *command, char **argv, Error **err)
         return EXIT_USAGE;
     }
     drop_separator(words);
-    if (!takes(command, g_strv_length(words + 1)) || text_listed(words + 1, "")) {
+    if (!takes(command, g_strv_length(words + 1)) ||
+        (text_listed(words + 1, "") && !count_trailing(argv))) {
         error_set(err, ERR_INVALID, remedy, "`pitcrew %s` takes %s", command->name,
                   *command->operands ? command->operands : "no operand");
         return EXIT_USAGE;
     }
     client_use_key(options.idempotency_key);
-    return command->run(&(Invocation){argv[0], words + 1, &options}, err);
+    return command->run(&(Invocation){argv[0], words + 1, &options, count_trailing(argv)}, err);
 }
 
 static int run(char **argv, Error **err)
