@@ -18,6 +18,7 @@ enum {
     NO_UPGRADE = 1 << 4, /* may be under way */
     NO_SERVICE = 1 << 5,
     DESTRUCTIVE = 1 << 6,
+    COMMITTED = 1 << 7,
     ALONE = NO_UPGRADE | NO_SERVICE,
 };
 
@@ -42,6 +43,7 @@ static const struct {
     [ACTION_APPLY]             = {"apply",             "Apply a cluster file",        ALIVE,              ROLE_ADMIN,    MANAGED | NO_SERVICE},
     [ACTION_SCALE]             = {"scale",             "Scale",                       RUNNING,            ROLE_OPERATOR, MANAGED | HOURLY | NO_SERVICE},
     [ACTION_COMMIT]            = {"commit",            "Commit to a term",            CREATING | RUNNING, ROLE_ADMIN,    MANAGED | HOURLY},
+    [ACTION_CHANGE_PLAN]       = {"change-plan",       "Change or forfeit the plan",  ALIVE,              ROLE_ADMIN,    MANAGED | COMMITTED},
     [ACTION_NODES]             = {"nodes",             "Act on named nodes",          RUNNING,            ROLE_OPERATOR, 0},
     [ACTION_TRUST]             = {"trust",             "Accept a changed host key",   ALIVE,              ROLE_ADMIN,    0},
     [ACTION_RESTART_WORKERS]   = {"restart-workers",   "Restart all workers",         RUNNING,            ROLE_OPERATOR, ALONE},
@@ -106,6 +108,9 @@ static Error *refusal(Action action, const Standing *standing, Role role)
     if ((terms & HOURLY) && standing->committed)
         return error_new(ERR_UNSAFE, "`pitcrew cost` shows when its term ends.",
                          "the cluster is on a committed plan");
+    if ((terms & COMMITTED) && !standing->committed)
+        return error_new(ERR_UNSAFE, "Give --term, --price and --renewal to commit to one.",
+                         "the cluster has no committed plan");
     if ((terms & LOGIN) && !standing->has_login)
         return error_new(ERR_UNSAFE, "Add `login` to its file, and apply that.",
                          "the cluster has no login nodes");
