@@ -63,11 +63,11 @@ json_t *change(const Invocation *call, const char *cluster, const char *path, js
         return g_steal_pointer(&preview);
     if (!confirm(options, err))
         return NULL;
-    /* Host keys are accepted, and VMs acted on, as they were shown or not at all. */
-    if (json_at(preview, "vms"))
-        json_object_set(body, "vms", json_at(preview, "vms"));
-    if (json_at(preview, "keys"))
-        json_object_set(body, "keys", json_at(preview, "keys"));
+    /* Host keys are accepted, VMs acted on and jobs ended as they were shown or not at all. */
+    for (const char *const *key = (const char *[]){"vms", "keys", "jobs", NULL}; *key; key++) {
+        if (json_at(preview, *key))
+            json_object_set(body, *key, json_at(preview, *key));
+    }
     json_object_del(body, "dry_run");
     return client_call(cluster, path, body, err);
 }

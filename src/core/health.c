@@ -11,6 +11,7 @@
 #include "core/pitstop.h"
 #include "core/recent.h"
 #include "core/repair.h"
+#include "core/service.h"
 
 /* Check-ups share SSH's connections with pit stops, and must leave them room. */
 enum { MOST_AT_ONCE = 24, MOST_ROUTINE_AT_ONCE = 8, LEMON_FACTOR = 3 };
@@ -360,11 +361,11 @@ static void start_checkups(Pass *pass)
     EACH (Machine, machine, world->machines) {
         const Health *health = health_find(world, machine->vm_id);
 
-        if (!health || machine->checking_up || machine->checkup ||
-            !health_can_check(world, machine))
+        if (!health || machine->checking_up || machine->checkup || !machine->node)
             continue;
-        if ((under_way < MOST_AT_ONCE && is_urgent(pass, machine, health)) ||
-            (under_way < MOST_ROUTINE_AT_ONCE && is_due(pass, health))) {
+        if (((under_way < MOST_AT_ONCE && is_urgent(pass, machine, health)) ||
+             (under_way < MOST_ROUTINE_AT_ONCE && is_due(pass, health))) &&
+            health_can_check(world, machine)) {
             health_visit(pass, machine, flags);
             under_way++;
         }
@@ -422,7 +423,9 @@ void health_next(Pass *pass)
             health->lemon = recent_count(health->victims, pass->now_ms, policy->memory_ms) >=
                             policy->lemon_users;
     }
-    start_checkups(pass);
+    /* With the scheduler away, every node would be found to have lost its mounts. */
+    if (!world->service || world->service->step != SERVICE_SCHEDULER)
+        start_checkups(pass);
     maintenance_next(pass);
     forget_departed(pass);
 }

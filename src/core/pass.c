@@ -7,6 +7,7 @@
 #include "core/pitstop.h"
 #include "core/repair.h"
 #include "core/rollout.h"
+#include "core/service.h"
 #include "core/setqueue.h"
 #include "core/shelter.h"
 
@@ -54,6 +55,7 @@ void pass_run(Pass *pass)
     casualties_next(pass);
     group_check_next(pass);
     repairs_next(pass);
+    service_next(world->service, pass);
     if (world->rollout)
         rollout_next(world->rollout, pass);
 

@@ -172,6 +172,8 @@ PitStop *pitstop_begin(Pass *pass, const Machine *machine, int64_t parent, Purpo
     stop->image = g_strdup(image);
     stop->fallback = g_strdup(fallback);
     stop->started_ms = pass->now_ms;
+    stop->place = (Place){(Machine *)machine, machine->node};
+    stop->placed_at = pass->world->mappings;
     closure_init(&stop->closure, stop->row.id, stop->node);
     stop->closure.takes_over = purpose != PURPOSE_UPGRADE;
     pitstop_enlist(stop, pass->world);
@@ -505,14 +507,26 @@ static void note_lost_closure(const Scene *scene)
                   "it is held, so it is drained again; use `pitcrew node resume`");
 }
 
+Place pitstop_place(const PitStop *stop, const World *world)
+{
+    if (stop->placed_at != world->mappings) {
+        PitStop *memo = (PitStop *)stop;
+        Machine *machine = world_machine(world, stop->vm_id);
+        bool mapped = machine && machine->node && text_equal(machine->node->name, stop->node);
+
+        memo->place =
+            (Place){machine, mapped ? machine->node : snapshot_node(world->slurm, stop->node)};
+        memo->placed_at = world->mappings;
+    }
+    return stop->place;
+}
+
 void pitstop_next(PitStop *stop, Pass *pass)
 {
     const World *world = pass->world;
-    Machine *machine = world_machine(world, stop->vm_id);
-    const SetView *set = machine ? NULL : world_set(world, stop->set);
-    bool mapped = machine && machine->node && text_equal(machine->node->name, stop->node);
-    Scene scene = {stop, pass, &world->timing, machine,
-                   mapped ? machine->node : snapshot_node(world->slurm, stop->node)};
+    Place place = pitstop_place(stop, world);
+    const SetView *set = place.machine ? NULL : world_set(world, stop->set);
+    Scene scene = {stop, pass, &world->timing, place.machine, place.node};
 
     if (!pass_sees_slurm(pass))
         return;

@@ -15,12 +15,13 @@
 #include "core/closure.h"
 #include "core/probe.h"
 
-/* Checks that we make from outside the guest. The first five cannot be waived. */
+/* Checks that we make from outside the guest. The first six cannot be waived. */
 #define CHECK_IDENTITY "identity"
 #define CHECK_IMAGE "image"
 #define CHECK_DISK "disk"
 #define CHECK_BOOT "boot"
 #define CHECK_CLOUD "cloud"
+#define CHECK_RELEASE "slurm-release"
 #define CHECK_REGISTRATION "slurm-registration"
 #define CHECK_PROBE "probe-job"
 #define CHECK_PAIR "pair-job"
@@ -65,6 +66,12 @@ typedef enum { FAULT_NONE, FAULT_IMAGE, FAULT_NODE, FAULT_CLOUD, FAULT_UNKNOWN }
 
 extern const char *const STEP_NAMES[], *const PURPOSE_NAMES[], *const OUTCOME_NAMES[],
                                                                    *const FAULT_NAMES[];
+
+/* Either may be NULL. */
+typedef struct {
+    Machine *machine;
+    const Node *node;
+} Place;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by meaning */
 struct PitStop {
@@ -136,6 +143,10 @@ struct PitStop {
     Fault fault;
     char **logs;
     json_t *before, *at_failure, *after;
+
+    /* Not stored: see pitstop_place(). */
+    Place place;
+    int64_t placed_at;
 };
 
 extern const RowType PIT_STOP_ROW;
@@ -144,6 +155,9 @@ extern const RowType PIT_STOP_ROW;
 PitStop *pitstop_begin(Pass *pass, const Machine *machine, int64_t parent, Purpose purpose,
                        const char *image, const char *fallback);
 void pitstop_enlist(PitStop *stop, World *world);
+
+/* Its VM and the node that has its name, which are looked up once for each observation. */
+Place pitstop_place(const PitStop *stop, const World *world);
 
 void pitstop_next(PitStop *stop, Pass *pass);
 

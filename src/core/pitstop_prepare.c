@@ -47,9 +47,10 @@ static bool closed_and_empty(Scene *scene)
 {
     PitStop *stop = scene->stop;
     const World *world = scene->pass->world;
-    const char *refusal = g_hash_table_lookup(world->refusals, stop->node);
 
     if (!closure_is_shut(&stop->closure, scene->node) || !is_mapped(stop, scene->machine)) {
+        const char *refusal = g_hash_table_lookup(world->refusals, stop->node);
+
         if (refusal)
             text_setf(&stop->why, "Slurm will not close it: %s", refusal);
         else if (!is_mapped(stop, scene->machine))

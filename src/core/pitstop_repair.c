@@ -45,6 +45,7 @@ void pitstop_move(PitStop *stop, Pass *pass, const Machine *machine)
     g_hash_table_remove(pass->world->stops_by_vm, stop->vm_id);
     text_set(&stop->vm_id, machine->vm_id);
     g_hash_table_insert(pass->world->stops_by_vm, stop->vm_id, stop);
+    stop->placed_at = 0;
     stop->removing = stop->removed = stop->wipe_owed = false;
     g_clear_pointer(&stop->disk, g_free);
     g_clear_pointer(&stop->disk_image, g_free);

@@ -6,6 +6,7 @@
 #include "common/each.h"
 #include "common/text.h"
 #include "core/image.h"
+#include "core/release.h"
 
 enum { MOST_ATTEMPTS = 3, MOST_REQUESTS = 6, LEAST_BANDWIDTH_PERCENT = 90 };
 
@@ -184,6 +185,19 @@ static void fail_check(Scene *scene, const Check *check, const char *detail)
     }
 }
 
+/* The old image is no worse than it was, so only a new one is held to Slurm's rules. */
+static bool suits_the_scheduler(Scene *scene, const Guest *guest)
+{
+    g_autofree char *why =
+        scene->stop->purpose == PURPOSE_UPGRADE
+            ? release_forbids_node(guest->slurm_version, scene->pass->world->slurm->version)
+            : NULL;
+
+    if (why)
+        pitstop_fail(scene->stop, scene->pass, CHECK_RELEASE, "%s", why);
+    return !why;
+}
+
 void step_checking(Scene *scene)
 {
     PitStop *stop = scene->stop;
@@ -203,7 +217,7 @@ void step_checking(Scene *scene)
                          guest->error->cause);
         return;
     }
-    if (!is_as_expected(scene, guest))
+    if (!is_as_expected(scene, guest) || !suits_the_scheduler(scene, guest))
         return;
 
     g_autofree char *slowness = NULL;

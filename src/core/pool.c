@@ -128,7 +128,7 @@ bool pool_stands_idle(const World *world, const Machine *machine)
 bool pool_is_charged(const World *world, const PitStop *stop)
 {
     bool may_run_jobs = stop->step == STEP_CLOSING || stop->step == STEP_OPENING;
-    const Node *node = may_run_jobs ? snapshot_node(world->slurm, stop->node) : NULL;
+    const Node *node = may_run_jobs ? pitstop_place(stop, world).node : NULL;
 
     return pitstop_uses_budget(stop) && !stop->waits && (!node || node_is_empty(node));
 }
@@ -138,7 +138,7 @@ int pool_charged(const World *world, const char *pool)
     int charged = 0;
 
     EACH (const PitStop, stop, world->stops)
-        charged += text_equal(stop->pool, pool) && pool_is_charged(world, stop);
+        charged += pool_is_charged(world, stop) && text_equal(stop->pool, pool);
     return charged;
 }
 

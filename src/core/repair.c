@@ -11,6 +11,7 @@
 #include "core/message.h"
 #include "core/pool.h"
 #include "core/rollout.h"
+#include "core/service.h"
 
 /* A message waits a little for the job that the fault has killed, so that one says it all. */
 #define ENDING_JOBS_MS (15 * SECOND_MS)
@@ -233,6 +234,8 @@ int repair_budget(const World *world, const SetView *set)
     const Rollout *rollout = world->rollout;
     bool rolling = rollout_is_live(rollout) && text_equal(rollout->pool, set->pool);
 
+    if (service_has_cluster(world->service))
+        return (int)world->machines->len;
     return pool_budget(world, set->pool, rolling ? rollout->budget : set->budget);
 }
 

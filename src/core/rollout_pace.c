@@ -46,7 +46,7 @@ static bool has_place(const PitStop *stop)
 
 static bool is_undecided(const Rollout *rollout, const PitStop *stop, const World *world)
 {
-    const Machine *machine = world_machine(world, stop->vm_id);
+    const Machine *machine = pitstop_place(stop, world).machine;
 
     return rollout_owns(rollout, stop) && stop->step == STEP_CLOSING && !stop->gated &&
            stop->purpose ==
@@ -141,9 +141,9 @@ PaceNode *rollout_pace(Rollout *rollout, Pass *pass, const GPtrArray *candidates
         if (is_undecided(rollout, stop, world)) {
             g_ptr_array_add(undecided, stop);
             *next++ =
-                facts_of(rollout, world_machine(world, stop->vm_id)->node, true, pass->now_ms);
+                facts_of(rollout, pitstop_place(stop, world).machine->node, true, pass->now_ms);
         } else {
-            rules.unavailable += text_equal(stop->pool, rollout->pool) && has_place(stop);
+            rules.unavailable += has_place(stop) && text_equal(stop->pool, rollout->pool);
         }
     }
     /* The deadline cannot count on the places of held nodes. */
@@ -310,7 +310,7 @@ static int idle_cores_share(const Node *node)
 
 static int idle_share(const PitStop *stop, const World *world)
 {
-    const Node *node = snapshot_node(world->slurm, stop->node);
+    const Node *node = pitstop_place(stop, world).node;
 
     if (!pitstop_uses_budget(stop))
         return 0;

@@ -166,9 +166,9 @@ int64_t job_ends_by_ms(const Job *job)
 
 const Job *node_last_job(const Node *node)
 {
-    const Job *last = NULL;
+    const Job *last = node->last_job;
 
-    EACH (const Job, job, node->jobs) {
+    EACH (const Job, job, last ? NULL : node->jobs) {
         if (!last || job_ends_by_ms(job) > job_ends_by_ms(last))
             last = job;
     }

@@ -62,6 +62,7 @@ typedef struct {
     int64_t planned_ms;             /* when the scheduler plans to start a wide job on it, or 0 */
     int64_t daemon_started_ms;      /* when its daemon last started; known for watched nodes only */
     GPtrArray *jobs, *reservations; /* borrowed from the snapshot */
+    const Job *last_job;            /* as node_last_job(), once the World has the snapshot */
 } Node;
 
 typedef enum { PROBE_ABSENT, PROBE_QUEUED, PROBE_RUNNING, PROBE_PASSED, PROBE_FAILED } ProbeState;

@@ -12,6 +12,7 @@
 #include "core/pitstop.h"
 #include "core/repair.h"
 #include "core/rollout.h"
+#include "core/service.h"
 #include "core/setqueue.h"
 #include "core/shelter.h"
 
@@ -90,6 +91,7 @@ void world_free(World *world)
     row_free(world->group);
     row_free(world->shelter);
     row_free(world->estate);
+    row_free(world->service);
     row_free(world->breaker);
     g_hash_table_unref(world->casualties_by_run);
     g_ptr_array_unref(world->casualties);
@@ -178,6 +180,7 @@ static int compare_machines(const void *a, const void *b)
 
 static void remap(World *world)
 {
+    world->mappings++;
     mapping_join(world);
     g_ptr_array_sort(world->machines, compare_machines);
     g_hash_table_remove_all(world->machines_by_node);
@@ -195,8 +198,11 @@ void world_see_slurm(World *world, Snapshot *snapshot)
     snapshot_free(world->slurm);
     world->slurm = snapshot;
     rollout_claim_reservations(world->rollout, snapshot);
+    service_claim_fence(world->service, snapshot);
     remap(world);
 
+    EACH (Node, node, snapshot->nodes)
+        node->last_job = node_last_job(node);
     EACH (Machine, machine, world->machines) {
         const Node *node = machine->node;
 
@@ -291,6 +297,9 @@ static bool place_row(World *world, Row *row)
         world->estate = (Estate *)row;
     } else if (row->type == &SHELTER_ROW && !world->shelter) {
         world->shelter = (Shelter *)row;
+    } else if (row->type == &SERVICE_ROW) {
+        row_free(world->service);
+        world->service = (Service *)row;
     } else if (row->type == &ROLLOUT_ROW) {
         rollout_install((Rollout *)row, world);
     } else if (world->rollout && world->rollout->row.id == row->parent) {
@@ -311,10 +320,10 @@ void world_add_row(World *world, Row *row)
 bool world_load_row(World *world, const char *kind, int64_t id, int64_t parent, const json_t *body,
                     Error **err)
 {
-    static const RowType *const TYPES[] = {&ROLLOUT_ROW,     &MEMBER_ROW,     &MODEL_LOCK_ROW,
-                                           &PIT_STOP_ROW,    &SET_UPDATE_ROW, &HEALTH_ROW,
-                                           &REPAIR_ROW,      &CASUALTY_ROW,   &BREAKER_ROW,
-                                           &GROUP_CHECK_ROW, &ESTATE_ROW,     &SHELTER_ROW};
+    static const RowType *const TYPES[] = {
+        &ROLLOUT_ROW, &MEMBER_ROW,  &MODEL_LOCK_ROW, &PIT_STOP_ROW, &SET_UPDATE_ROW,
+        &HEALTH_ROW,  &REPAIR_ROW,  &CASUALTY_ROW,   &BREAKER_ROW,  &GROUP_CHECK_ROW,
+        &ESTATE_ROW,  &SHELTER_ROW, &SERVICE_ROW};
     Row *row = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(TYPES) && !row; i++)
@@ -356,6 +365,7 @@ GPtrArray *world_changed_rows(const World *world)
     add_if_changed(rows, (Row *)world->group);
     add_if_changed(rows, (Row *)world->shelter);
     add_if_changed(rows, (Row *)world->estate);
+    add_if_changed(rows, (Row *)world->service);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         EACH (Row, row, lists[i])
             add_if_changed(rows, row);
@@ -405,5 +415,5 @@ void world_mark_saved(World *world, GPtrArray *rows)
 bool world_is_busy(const World *world)
 {
     return world->stops->len > 0 || world->repairs->len > 0 || world->group || world->shelter ||
-           rollout_is_live(world->rollout);
+           rollout_is_live(world->rollout) || service_is_live(world->service);
 }

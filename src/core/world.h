@@ -20,6 +20,7 @@ typedef struct Health Health;
 typedef struct PitStop PitStop;
 typedef struct Repair Repair;
 typedef struct Rollout Rollout;
+typedef struct Service Service;
 typedef struct SetUpdate SetUpdate;
 typedef struct Shelter Shelter;
 
@@ -90,6 +91,7 @@ typedef struct {
     GPtrArray *sets;          /* SetView */
     GPtrArray *machines;      /* Machine, in order of node name */
     GHashTable *machines_by_id, *machines_by_node;
+    int64_t mappings; /* rises whenever pointers to machines and nodes may have ended */
 
     int64_t last_id;
     Rollout *rollout; /* the latest, even if it has ended */
@@ -99,6 +101,7 @@ typedef struct {
     GHashTable *healths_by_vm, *casualties_by_run;
     Breaker *breaker;  /* NULL until a node has had a fault */
     GroupCheck *group; /* under way, or NULL */
+    Service *service;  /* the latest, even if it has ended */
     Estate *estate;    /* NULL in an adopted cluster */
     Shelter *shelter;  /* or NULL */
 } World;

@@ -2,6 +2,7 @@
 #include "daemon/api.h"
 
 #include "core/rollout.h"
+#include "core/service.h"
 #include "daemon/cluster.h"
 
 bool request_may(const Request *request, Action action, Error **err)
@@ -14,10 +15,13 @@ bool request_may(const Request *request, Action action, Error **err)
             ? g_strdup_printf("upgrade %" G_GINT64_FORMAT ", which %s started,",
                               world->rollout->row.id, world->rollout->asked_by)
             : NULL;
+    g_autofree char *service =
+        service_is_live(world->service) ? service_describe(world->service) : NULL;
     Standing standing = {.state = estate_state(world->estate),
                          .managed = managed != NULL,
                          .has_login = managed && managed->login_max > 0,
-                         .upgrade = upgrade};
+                         .upgrade = upgrade,
+                         .service = service};
 
     return action_is_available(action, &standing, request->role, err);
 }
