@@ -154,18 +154,32 @@ void service_fail(Service *service, Pass *pass, const char *why)
     enter(service, pass, service->holds ? SERVICE_ENDED : SERVICE_OPENING);
 }
 
+static unsigned count(char **list)
+{
+    return list ? g_strv_length(list) : 0;
+}
+
+static bool is_ours(const Service *service, const Repair *repair)
+{
+    return repair->cause == CAUSE_REQUEST && repair->row.id > service->row.id &&
+           text_listed(service->repairs, repair->vm_id);
+}
+
+static void withdraw_reboots(Service *service, Pass *pass, const char *who)
+{
+    row_set_list(&service->doomed, NULL);
+    row_set_list(&service->waiting, NULL);
+    EACH (Repair, repair, pass->world->repairs) {
+        if (is_ours(service, repair))
+            repair_withdraw(repair, pass, who, false, NULL);
+    }
+}
+
 void service_cancel(Service *service, Pass *pass, const char *who)
 {
     service->cancelled = true;
     pass_note(pass, "service", NULL, "%s called off %s", who, TITLES[service->kind]);
-    row_set_list(&service->doomed, NULL);
-    row_set_list(&service->waiting, NULL);
-    EACH (Repair, repair, pass->world->repairs) {
-        g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, repair->row.id);
-
-        if (text_listed(service->repairs, id))
-            repair_withdraw(repair, pass, who, false, NULL);
-    }
+    withdraw_reboots(service, pass, who);
     if (service->step == SERVICE_CLOSING || service->holds)
         enter(service, pass, SERVICE_OPENING);
     if (service->holds)
@@ -248,29 +262,31 @@ static void step_closing(Service *service, Pass *pass, bool closed)
         service_advance(service, pass);
 }
 
-/* Returns how many reboots are still under way. */
-static unsigned follow_reboots(Service *service, Pass *pass)
+static void follow_reboots(Service *service, Pass *pass)
 {
-    g_auto(GStrv) under_way = NULL;
+    const World *world = pass->world;
+    g_autoptr(GPtrArray) under_way = g_ptr_array_new();
 
-    EACH (const Repair, repair, pass->world->repairs) {
-        g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, repair->row.id);
-        const PitStop *stop = world_stop(pass->world, repair->vm_id);
-        const Node *node = snapshot_node(pass->world->slurm, repair->node);
-
-        if (!text_listed(service->repairs, id))
+    EACH (const Repair, repair, world->repairs) {
+        if (!is_ours(service, repair))
             continue;
+
+        const PitStop *stop = world_stop(world, repair->vm_id);
+        const Node *node = snapshot_node(world->slurm, repair->node);
+        bool called_off = repair->stage == STAGE_ENDED && (service->cancelled || service->failure);
+
         if (repair->stage < STAGE_HELD)
-            text_append(&under_way, id);
+            g_ptr_array_add(under_way, repair->vm_id);
         else if (repair->cure == CURE_REPAIRED || repair->cure == CURE_REPLACED)
             service->restarted++;
-        else if (repair->cure != CURE_GONE && !(service->cancelled && repair->stage == STAGE_ENDED))
+        else if (repair->cure != CURE_GONE && !called_off)
             text_append(&service->missed, repair->node);
-        if (stop && node && stop->step == STEP_CLOSING && closure_is_shut(&stop->closure, node))
+        if (pass_sees_slurm(pass) && stop && stop->step == STEP_CLOSING &&
+            closure_is_shut(&stop->closure, node))
             end_doomed_jobs(service, node, pass);
     }
-    row_set_list(&service->repairs, under_way);
-    return under_way ? g_strv_length(under_way) : 0;
+    g_ptr_array_add(under_way, NULL);
+    row_set_list(&service->repairs, under_way->len > 1 ? (char **)under_way->pdata : NULL);
 }
 
 /* False if it has yet to have its turn. */
@@ -282,10 +298,8 @@ static bool ask_for_reboot(Service *service, Pass *pass, const Machine *machine)
     if (stop && stop->step != STEP_HELD)
         return false;
     if (repair_may_request(pass, machine, REMEDY_REBOOT, &refusal)) {
-        const Repair *repair = repair_request(pass, machine, REMEDY_REBOOT, service->asked_by);
-        g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, repair->row.id);
-
-        text_append(&service->repairs, id);
+        repair_request(pass, machine, REMEDY_REBOOT, service->asked_by);
+        text_append(&service->repairs, machine->vm_id);
     } else {
         pass_note(pass, "skipped", machine_name(machine), "%s", refusal->cause);
         text_append(&service->missed, machine_name(machine));
@@ -293,60 +307,54 @@ static bool ask_for_reboot(Service *service, Pass *pass, const Machine *machine)
     return true;
 }
 
-/* Takes those that empty first out of `waiting`, and closes no more than the budget has room for.
- * False if held nodes have taken all of it. */
-static bool start_reboots(Service *service, Pass *pass, const SetView *set, GHashTable *waiting)
+/* They take their turns in the budget by themselves, in the order in which they are asked for,
+ * and the rest are called off if one fails. */
+static void start_reboots(Service *service, Pass *pass)
 {
     const World *world = pass->world;
-    g_autoptr(GPtrArray) machines = pool_in_order(world, set->pool);
-    int budget = repair_budget(world, set);
-    int room = budget - pool_closed(world, set->pool);
-    bool stuck = false;
+    g_auto(GStrv) asked = g_steal_pointer(&service->waiting);
+    g_autoptr(GHashTable) waiting = g_hash_table_new(g_str_hash, g_str_equal);
 
-    EACH (const Machine, machine, machines) {
-        if (!g_hash_table_contains(waiting, machine->vm_id))
-            continue;
-        stuck = pool_held(world, set->pool) >= budget;
-        if (room <= 0)
-            break;
-        if (ask_for_reboot(service, pass, machine)) {
-            g_hash_table_remove(waiting, machine->vm_id);
-            room = budget - pool_closed(world, set->pool);
+    for (char **vm_id = asked; vm_id && *vm_id; vm_id++)
+        g_hash_table_add(waiting, *vm_id);
+    EACH (const SetView, set, asked ? world->sets : NULL) {
+        g_autoptr(GPtrArray) machines = pool_in_order(world, set->pool);
+
+        EACH (const Machine, machine, machines) {
+            if (g_hash_table_remove(waiting, machine->vm_id) &&
+                !ask_for_reboot(service, pass, machine))
+                text_append(&service->waiting, machine->vm_id);
         }
     }
-    return !stuck;
+}
+
+static bool has_no_room(const World *world)
+{
+    EACH (const SetView, set, world->sets) {
+        if (pool_held(world, set->pool) >= repair_budget(world, set))
+            return true;
+    }
+    return false;
 }
 
 static void step_workers(Service *service, Pass *pass)
 {
     const World *world = pass->world;
-    g_autoptr(GHashTable) waiting = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) left = g_ptr_array_new();
-    bool stuck = false;
 
     EACH (const SetView, set, world->sets) {
         if (!pass_has_listing(pass, set, 0))
             return;
     }
-    follow_reboots(service, pass);
-    for (char **vm_id = service->waiting; vm_id && *vm_id; vm_id++)
-        g_hash_table_add(waiting, *vm_id);
-    EACH (const SetView, set, world->sets)
-        stuck |= !start_reboots(service, pass, set, waiting);
-    EACH (Machine, machine, world->machines) {
-        if (g_hash_table_contains(waiting, machine->vm_id))
-            g_ptr_array_add(left, machine->vm_id);
-    }
-    text_setf(&service->why, "%d restarted, %u under way, %u to come", service->restarted,
-              service->repairs ? g_strv_length(service->repairs) : 0, left->len);
-    g_ptr_array_add(left, NULL);
-    row_set_list(&service->waiting, (char **)left->pdata);
-    if (service->repairs && *service->repairs)
-        return;
-    if (stuck)
-        service_fail(service, pass, "held nodes use up the whole budget; see `pitcrew status`");
-    else if (left->len == 1)
+    start_reboots(service, pass);
+    if (count(service->repairs) + count(service->waiting) == 0) {
         service_advance(service, pass);
+    } else if (!service->failure && has_no_room(world)) {
+        text_set(&service->failure, "held nodes use up the whole budget; see `pitcrew status`");
+        withdraw_reboots(service, pass, "Pitcrew");
+    } else {
+        text_setf(&service->why, "%d restarted, %u to go", service->restarted,
+                  count(service->repairs) + count(service->waiting));
+    }
 }
 
 /* As after a pit stop, the fence must stay away for as long as Slurm takes to save that. */
@@ -381,6 +389,9 @@ void service_next(Service *service, Pass *pass)
     /* No job starts while Slurm is away, and what was asked for may be what brings it back. */
     if (service->step == SERVICE_CLOSING && service->blind && world->slurm_error)
         service_advance(service, pass);
+    /* A reboot that has ended is there for one pass only. */
+    if (service->step == SERVICE_WORKERS)
+        follow_reboots(service, pass);
     if (!pass_sees_slurm(pass))
         return;
 

@@ -62,8 +62,8 @@ struct Service {
     bool converting; /* another release of Slurm has been let at the scheduler's data */
 
     /* The workers. */
-    char **waiting; /* vmIds */
-    char **repairs; /* ids of the reboots under way */
+    char **waiting; /* vmIds of those that are still in another pit stop */
+    char **repairs; /* and of those whose reboot has been asked for */
     char **missed;  /* nodes that were not restarted, or did not come back well */
     int restarted;
 };
