@@ -19,7 +19,7 @@ typedef struct {
     Arm *arm;
     ArmFn *done;
     void *arg;
-    char *what, *method, *url, *resource, *body, *if_match;
+    char *what, *method, *url, *resource, *body, *condition;
     Lane lane;
     size_t text_tail;
 
@@ -72,7 +72,7 @@ static void call_complete(Call *call, const ArmReply *reply, const Error *err)
     g_free(call->url);
     g_free(call->resource);
     g_free(call->body);
-    g_free(call->if_match);
+    g_free(call->condition);
     g_free(call->token);
     error_free(call->err);
     json_decref(call->items);
@@ -220,10 +220,8 @@ static void on_reply(const HttpReply *reply, void *arg)
 static void call_transmit(Call *call, const char *token)
 {
     g_autofree char *bearer = token ? g_strconcat("Authorization: Bearer ", token, NULL) : NULL;
-    g_autofree char *condition =
-        call->if_match ? g_strconcat("If-Match: ", call->if_match, NULL) : NULL;
     const char *const headers[] = {bearer, "Accept: application/json",
-                                   "Content-Type: application/json", condition, NULL};
+                                   "Content-Type: application/json", call->condition, NULL};
     HttpRequest request = {
         .method = call->method,
         .url = call->url,
@@ -379,7 +377,9 @@ void arm_send(Arm *arm, const ArmRequest *request, ArmFn *done, void *arg)
     call->lane = request->lane;
     call->resource = g_strdup(request->resource);
     call->body = request->body ? json_format(request->body, false) : NULL;
-    call->if_match = g_strdup(request->if_match);
+    call->condition = request->if_match    ? g_strconcat("If-Match: ", request->if_match, NULL)
+                      : request->if_absent ? g_strdup("If-None-Match: *")
+                                           : NULL;
     call->items = request->list ? json_array() : NULL;
     call->text_tail = request->text_tail;
 

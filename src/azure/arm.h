@@ -17,6 +17,7 @@ typedef struct {
     const char *resource; /* whose rate limit it counts against */
     const json_t *body;
     const char *if_match;
+    bool if_absent;
     bool list;        /* follow every page, and reply with one array of the items */
     size_t text_tail; /* fetch the end of a text from any host, with no token */
 } ArmRequest;

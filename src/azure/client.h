@@ -23,5 +23,8 @@ typedef struct {
 void client_send(Azure *azure, const char *set_id, const SetRequest *set_request, ArmFn *done,
                  void *arg);
 
+/* How to follow the write that had this reply, for g_free(); or NULL. */
+char *client_ticket(Azure *azure, const HttpReply *reply);
+
 typedef struct AddressBook AddressBook;
 void address_book_free(AddressBook *book);

@@ -10,6 +10,7 @@
 #include "azure/reply.h"
 #include "azure/url.h"
 #include "common/text.h"
+#include "core/image_reference.h"
 
 #define STATUS_TICKET "status " /* Azure-AsyncOperation: the body tells */
 #define RESULT_TICKET "result " /* Location: the HTTP status tells */
@@ -37,22 +38,22 @@ static char *ticket_from(const Azure *azure, const HttpReply *reply, const char 
     return url ? g_strconcat(word, url, NULL) : NULL;
 }
 
+char *client_ticket(Azure *azure, const HttpReply *reply)
+{
+    char *ticket = ticket_from(azure, reply, "azure-asyncoperation", STATUS_TICKET);
+
+    if (!ticket)
+        ticket = ticket_from(azure, reply, "location", RESULT_TICKET);
+    if (ticket)
+        arm_defer_poll(azure->arm, ticket, reply);
+    return ticket;
+}
+
 static void on_written(const ArmReply *reply, const Error *err, void *arg)
 {
     g_autofree Write *write = arg;
 
-    if (err) {
-        write->done(NULL, err, write->arg);
-        return;
-    }
-
-    char *ticket = ticket_from(write->azure, reply->http, "azure-asyncoperation", STATUS_TICKET);
-
-    if (!ticket)
-        ticket = ticket_from(write->azure, reply->http, "location", RESULT_TICKET);
-    if (ticket)
-        arm_defer_poll(write->azure->arm, ticket, reply->http);
-    write->done(ticket, NULL, write->arg);
+    write->done(err ? NULL : client_ticket(write->azure, reply->http), err, write->arg);
 }
 
 int64_t azure_write_delay_ms(Azure *azure, const char *set_id)
@@ -70,7 +71,7 @@ void azure_set_image(Azure *azure, const char *set_id, const char *image, const 
                      AzureTicketFn *done, void *arg)
 {
     Write *write = write_new(azure, done, arg);
-    g_autoptr(json_t) reference = reply_image_reference(image);
+    g_autoptr(json_t) reference = image_to_reference(image);
 
     if (!reference || (etag && !is_etag(etag))) {
         g_autofree char *shown = text_line(reference ? etag : image, 200);

@@ -1,5 +1,6 @@
 /* permissions.c - whether this identity's roles allow upgrades and repairs */
 #include "azure/client.h"
+#include "azure/resource.h"
 #include "azure/url.h"
 
 #define SETS "Microsoft.Compute/virtualMachineScaleSets/"
@@ -43,7 +44,7 @@ static bool any_matches(const json_t *role, const char *key, const char *action)
 }
 
 /* notActions only narrow their own role: another role may still grant the action. */
-static bool is_allowed(const json_t *roles, const char *action)
+bool azure_allows(const json_t *roles, const char *action)
 {
     for (size_t i = 0; i < json_array_size(roles); i++) {
         const json_t *role = json_array_get(roles, i);
@@ -59,7 +60,7 @@ static char **missing_from(const json_t *roles, unsigned purposes)
     char **missing = g_new0(char *, G_N_ELEMENTS(needed_actions) + 1);
 
     for (size_t i = 0, count = 0; i < G_N_ELEMENTS(needed_actions); i++) {
-        if (needed_actions[i].purpose & purposes && !is_allowed(roles, needed_actions[i].name))
+        if (needed_actions[i].purpose & purposes && !azure_allows(roles, needed_actions[i].name))
             missing[count++] = g_strdup(needed_actions[i].name);
     }
     return missing;

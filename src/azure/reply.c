@@ -8,16 +8,9 @@
 #include "azure/url.h"
 #include "common/text.h"
 #include "core/image.h"
+#include "core/image_reference.h"
 
 #define NOT_AZURE "Check that azure.cloud or azure.endpoints names Azure Resource Manager."
-
-static const char *const urn_fields[] = {"publisher", "offer", "sku", "version"};
-static const char *const id_fields[] = {
-    [IMAGE_GALLERY] = "id",
-    [IMAGE_COMMUNITY] = "communityGalleryImageId",
-    [IMAGE_SHARED] = "sharedGalleryImageId",
-    [IMAGE_MANAGED] = "id",
-};
 
 bool reply_says(const json_t *root, const char *path, const char *word)
 {
@@ -31,39 +24,6 @@ static char *copy_at(const json_t *root, const char *path)
     const char *text = json_text_at(root, path);
 
     return text && *text ? g_strdup(text) : NULL;
-}
-
-char *reply_image(const json_t *reference)
-{
-    const char *parts[G_N_ELEMENTS(urn_fields) + 1] = {0};
-
-    for (ImageKind kind = IMAGE_GALLERY; kind <= IMAGE_MANAGED; kind++) {
-        if (image_kind(json_text_at(reference, id_fields[kind])) == kind)
-            return copy_at(reference, id_fields[kind]);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(urn_fields); i++)
-        parts[i] = json_text_at(reference, urn_fields[i]);
-
-    g_autofree char *urn = g_strjoinv(":", (char **)parts);
-
-    return image_kind(urn) == IMAGE_MARKETPLACE ? g_steal_pointer(&urn) : NULL;
-}
-
-json_t *reply_image_reference(const char *image)
-{
-    ImageKind kind = image_kind(image);
-
-    if (kind == IMAGE_INVALID)
-        return NULL;
-    if (kind != IMAGE_MARKETPLACE)
-        return json_pack("{s:s}", id_fields[kind], image);
-
-    g_auto(GStrv) parts = g_strsplit(image, ":", -1);
-    json_t *reference = json_object();
-
-    for (size_t i = 0; i < G_N_ELEMENTS(urn_fields); i++)
-        json_object_set_new(reference, urn_fields[i], json_string(parts[i]));
-    return reference;
 }
 
 static InstanceState state_of(const json_t *properties)
@@ -106,7 +66,7 @@ ScaleSet *reply_scale_set(const json_t *body, Error **err)
         .ephemeral_os_disk = json_at(storage, "osDisk.diffDiskSettings.option") != NULL,
         .capacity = (int)CLAMP(json_int_at(body, "sku.capacity"), 0, G_MAXINT),
         .updating = state == INSTANCE_CHANGING || state == INSTANCE_DELETING,
-        .image = reply_image(json_at(storage, "imageReference")),
+        .image = image_from_reference(json_at(storage, "imageReference")),
         .settings_hash = profile_hash(body),
         .settings = profile_of_set(body),
     };
@@ -115,7 +75,7 @@ ScaleSet *reply_scale_set(const json_t *body, Error **err)
 
 static char *pinned_image(const json_t *reference)
 {
-    g_autofree char *image = reply_image(reference);
+    g_autofree char *image = image_from_reference(reference);
     char *pinned = image_floats(image)
                        ? image_with_version(image, json_text_at(reference, "exactVersion"))
                        : NULL;

@@ -20,9 +20,5 @@ GHashTable *reply_addresses(const json_t *items);
 /* Reads an Azure-AsyncOperation status. *failure is set if it finished badly. */
 bool reply_operation(const json_t *body, bool *finished, char **failure, Error **err);
 
-/* Between an imageReference and the string of core/image.h. NULL if it is not an image. */
-char *reply_image(const json_t *reference);
-json_t *reply_image_reference(const char *image);
-
 /* Whether the text at `path` is `word`, in any case. */
 bool reply_says(const json_t *root, const char *path, const char *word);

@@ -23,6 +23,8 @@ typedef void AzureReplyFn(json_t *body, const char *ticket, const Error *err, vo
 /* Before a write, ask azure_write_delay_ms() about its path. */
 void azure_request(Azure *azure, const AzureRequest *request, AzureReplyFn *done, void *arg);
 
+const char *azure_subscription(const Azure *azure);
+
 /* Reading replies. These are pure, and safe with any JSON or NULL. */
 
 /* From a list of SKUs: that size as Estate keeps it, or an error that suggests another. */

@@ -21,10 +21,18 @@ static const Field FIELDS[] = {
     FIELD(Estate, heads_in_service, BOOL),
     FIELD(Estate, resources, JSON),
     FIELD(Estate, drawn, TEXT),
+    FIELD(Estate, public_key, TEXT),
+    FIELD(Estate, tag_names, LIST),
+    FIELD(Estate, followed, TEXT),
+    FIELD(Estate, stalled, BOOL),
+    FIELD(Estate, since_ms, INT64),
+    FIELD(Estate, login_tries, INT),
+    FIELD(Estate, sent_ms, INT64),
     FIELD(Estate, step, TEXT),
     FIELD(Estate, attempt, INT),
     FIELD(Estate, deadline_ms, INT64),
     FIELD(Estate, ticket, TEXT),
+    FIELD(Estate, unanswered, TEXT),
     {0},
 };
 
@@ -39,6 +47,15 @@ bool estate_is_emptying(const Estate *estate, const char *pool)
 {
     return estate &&
            (estate->state >= CLUSTER_TERMINATING || text_listed(estate->leaving_pools, pool));
+}
+
+bool estate_has_made(const Estate *estate, const char *id)
+{
+    JSON_EACH (entry, estate->resources) {
+        if (g_ascii_strcasecmp(json_text_at(entry, "id"), id) == 0)
+            return json_bool_at(entry, "made");
+    }
+    return false;
 }
 
 bool estate_size(const Estate *estate, const char *name, VmSize *size)

@@ -35,7 +35,7 @@ typedef struct {
     char *remedy;
     char *id; /* random; its resources bear it */
     int64_t created_ms, ended_ms;
-    bool built;    /* its resources have all been seen to exist, so its loop can run */
+    bool built; /* its resources exist and its heads have been set up, so its loop can run */
     json_t *sizes; /* read with estate_size() */
     json_t *heads; /* read with estate_heads() */
 
@@ -45,12 +45,20 @@ typedef struct {
     bool heads_in_service; /* other work has them in hand, so the builder leaves them be */
 
     /* The builder's. */
-    json_t *resources; /* [{"kind","id"}]: all that we may have made, in order */
+    char *public_key;  /* of the daemon's account on its machines */
+    json_t *resources; /* [{"kind","id","made","kept"}]: all that we may have made */
+    char **tag_names;  /* that we have ever set, so that others' can be left alone */
     char *drawn;       /* a digest of the blueprint that the cloud was last seen to match */
-    char *step;        /* the id of the resource in hand */
+    char *followed;    /* the upgrade, and its image, that the definition last followed */
+    bool stalled;      /* it has given up, until a person asks again */
+    int64_t since_ms;  /* when it began to wait for Slurm, or for nodes to go */
+    int login_tries;   /* at reaching the least number of login nodes */
+    char *step;        /* "make ID" or "delete ID" */
     int attempt;
     int64_t deadline_ms;
     char *ticket;
+    char *unanswered; /* a resource that we asked for at sent_ms, and never heard back about */
+    int64_t sent_ms;
 } Estate;
 
 extern const RowType ESTATE_ROW;
@@ -59,6 +67,8 @@ extern const RowType ESTATE_ROW;
 ClusterState estate_state(const Estate *estate);
 /* Whether the pool is to give up all its nodes, and start no more. */
 bool estate_is_emptying(const Estate *estate, const char *pool);
+/* Whether the resource is ours, and has been seen whole. */
+bool estate_has_made(const Estate *estate, const char *id);
 /* Texts are borrowed from the row, so hold none across a wait. */
 bool estate_size(const Estate *estate, const char *name, VmSize *size);
 /* An array of Head, the scheduler first. */

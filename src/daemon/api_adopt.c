@@ -1,4 +1,4 @@
-/* Adopting a cluster, and showing those that are adopted. */
+/* Adopting a cluster, and showing clusters of either kind. */
 #include "daemon/api.h"
 
 #include "common/each.h"
@@ -28,6 +28,11 @@ static json_t *pool_to_json(const World *world, const PoolSpec *pool)
                      nodes);
 }
 
+static const char *kind_of(const Cluster *cluster)
+{
+    return cluster->definition ? "managed" : "adopted";
+}
+
 static json_t *cluster_to_json(const Cluster *cluster)
 {
     const World *world = cluster->world;
@@ -35,8 +40,8 @@ static json_t *cluster_to_json(const Cluster *cluster)
 
     EACH (const PoolSpec, pool, cluster->spec->pools)
         json_array_append_new(pools, pool_to_json(world, pool));
-    return json_pack("{ss ss ss ss so so}", "name", cluster->spec->name, "state", "Running", "kind",
-                     "adopted", "scheduler", cluster->spec->scheduler_host, "slurm_version",
+    return json_pack("{ss ss ss ss? so so}", "name", cluster->spec->name, "state", CLUSTER_STATE_NAMES[estate_state(world->estate)], "kind",
+                     kind_of(cluster), "scheduler", cluster->spec->scheduler_host, "slurm_version",
                      json_text(world->slurm ? world->slurm->version : NULL), "pools", pools);
 }
 
@@ -48,8 +53,8 @@ json_t *api_cluster_list(Request *request, Error **err G_GNUC_UNUSED)
         const World *world = cluster->world;
 
         json_array_append_new(
-            list, json_pack("{ss ss ss si si ss?}", "name", cluster->spec->name, "state", "Running",
-                            "kind", "adopted", "pools", (int)cluster->spec->pools->len, "nodes",
+            list, json_pack("{ss ss ss si si ss?}", "name", cluster->spec->name, "state", CLUSTER_STATE_NAMES[estate_state(world->estate)],
+                            "kind", kind_of(cluster), "pools", (int)cluster->spec->pools->len, "nodes",
                             (int)world->machines->len, "upgrade",
                             world->rollout ? rollout_state(world->rollout) : NULL));
     }
@@ -58,7 +63,9 @@ json_t *api_cluster_list(Request *request, Error **err G_GNUC_UNUSED)
 
 json_t *api_cluster_show(Request *request, Error **err)
 {
-    return observe_thoroughly(request->cluster, err) ? cluster_to_json(request->cluster) : NULL;
+    Cluster *cluster = request->cluster;
+
+    return cluster_is_resting(cluster) || observe_thoroughly(cluster, err) ? cluster_to_json(cluster) : NULL;
 }
 
 /* Two budgets over one scale set would be no budget. */
@@ -168,6 +175,11 @@ static json_t *adopt(Request *request, Error **err)
                                             json_text_at(request->input, "path"), true, err);
     Cluster *old = trial ? daemon_cluster(request->daemon, trial->spec->name) : NULL;
 
+    if (old && old->definition) {
+        error_set(err, ERR_UNSAFE, "Give this one another name.",
+                  "there is already a cluster named %s, which Pitcrew made", old->spec->name);
+        return NULL;
+    }
     if (!trial || !has_sets_to_itself(request->daemon, trial, err) ||
         (old && !keeps_busy_pools(old, trial, err)))
         return NULL;

@@ -29,5 +29,3 @@ char **await_image_versions(Azure *azure, const char *image, const char *locatio
 json_t *await_skus(Azure *azure, const char *location, Error **err);
 /* {"cores":{"limit","used"}, "lowprioritycores":…, FAMILY:…}, with keys in lower case. */
 json_t *await_usages(Azure *azure, const char *location, Error **err);
-
-void await_pause(int64_t duration_ms);

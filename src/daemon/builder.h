@@ -8,8 +8,14 @@
 #include "core/blueprint.h"
 #include "daemon/cluster.h"
 
+Builder *builder_new(void);
+void builder_free(Builder *builder);
+
 /* From the loop: starts the task if there is work for it. */
 void builder_tick(Cluster *cluster);
+
+/* Whether the cloud is as it should be: the cluster runs as defined, or has been terminated. */
+bool builder_is_done(const Cluster *cluster);
 
 /* From a task: waits until the builder is at rest, and keeps it so until the release. A hold is
  * not stored. To keep it away across a restart, set the estate's `heads_in_service`. */
@@ -25,5 +31,6 @@ bool builder_delete(Cluster *cluster, ResourceKind kind, Error **err);
 /* From a task: reads the scheduler and the login nodes into the estate. */
 bool builder_see_heads(Cluster *cluster, Error **err);
 
+GPtrArray *builder_blueprint(const Cluster *cluster);
 /* The id of the first resource of that kind, or NULL. For g_free(). */
 char *builder_resource_id(const Cluster *cluster, ResourceKind kind);

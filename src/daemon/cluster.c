@@ -5,7 +5,9 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "daemon/act.h"
+#include "daemon/builder.h"
 #include "daemon/observe.h"
+#include "spec/definition.h"
 
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
 
@@ -63,6 +65,20 @@ void cluster_commit(Cluster *cluster, Pass *pass)
         cluster_wake(cluster);
 }
 
+void cluster_save(Cluster *cluster, const char *kind, const char *text)
+{
+    Pass *pass = cluster_begin(cluster);
+
+    if (kind)
+        pass_note(pass, kind, NULL, "%s", text);
+    cluster_commit(cluster, pass);
+}
+
+bool cluster_is_resting(const Cluster *cluster)
+{
+    return cluster->world->estate && !cluster->world->estate->built;
+}
+
 static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
 {
     Cluster *cluster = arg;
@@ -73,11 +89,19 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
                              : LONGEST_TICK_MS);
 
     evtimer_add(cluster->timer, &tick);
+    builder_tick(cluster);
+    kits_tend(cluster);
+    if (cluster_is_resting(cluster))
+        return;
     if (!cluster->passive) {
         Pass *pass = cluster_begin(cluster);
 
-        EACH (SetView, set, world->sets)
-            set->can_write = set->update && azure_write_delay_ms(cluster->azure, set->id) == 0;
+        EACH (const SetWatch, watch, cluster->watches) {
+            SetView *set = watch->view;
+
+            set->can_write =
+                set->update && !watch->held && azure_write_delay_ms(cluster->azure, set->id) == 0;
+        }
         pass_run(pass);
         cluster_commit(cluster, pass);
     }
@@ -113,58 +137,154 @@ SetWatch *cluster_watch(const Cluster *cluster, const char *set_id)
     return NULL;
 }
 
+char *cluster_key_path(const Daemon *daemon, const char *name)
+{
+    return g_build_filename(daemon->home, "keys", name, NULL);
+}
+
+void cluster_find_scheduler(Cluster *cluster)
+{
+    g_autoptr(GArray) heads = estate_heads(cluster->world->estate);
+    const Head *first = heads->len > 0 ? &g_array_index(heads, Head, 0) : NULL;
+
+    /* Between two VMs the address stays, as it belongs to the interface. */
+    if (first && first->scheduler && first->address &&
+        !text_equal(first->address, cluster->spec->scheduler_host))
+        text_set(&cluster->spec->scheduler_host, first->address);
+}
+
+/* Brings the world into line with the spec. */
 static void lay_out(Cluster *cluster)
 {
     const Spec *spec = cluster->spec;
-    Daemon *daemon = cluster->daemon;
+    World *world = cluster->world;
+
+    world->timing = spec->timing;
+    world->policy = spec->repair;
+    for (unsigned i = cluster->watches->len; i-- > 0;) {
+        SetView *view = ((SetWatch *)cluster->watches->pdata[i])->view;
+
+        if (!spec_pool(spec, view->pool)) {
+            g_ptr_array_remove_index(cluster->watches, i);
+            g_ptr_array_remove(world->sets, view);
+        }
+    }
+    EACH (const PoolSpec, pool, spec->pools) {
+        for (char **id = pool->scale_sets; *id; id++) {
+            SetWatch *watch = cluster_watch(cluster, *id);
+
+            if (!watch) {
+                watch = g_new0(SetWatch, 1);
+                watch->cluster = cluster;
+                watch->view = world_add_set(world, *id, pool->name, pool->partition);
+                g_ptr_array_add(cluster->watches, watch);
+            }
+            watch->view->budget = pool->max_unavailable;
+        }
+    }
+}
+
+static char *hash_of(const json_t *definition)
+{
+    g_autofree char *text = json_format(definition, false);
+
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+void cluster_redefine(Cluster *cluster, json_t *definition, Spec *spec)
+{
+    Spec past = *cluster->spec;
+
+    text_set(&spec->ssh.key_file, past.ssh.key_file);
+    text_set(&spec->scheduler_host, past.scheduler_host);
+    *cluster->spec = *spec;
+    *spec = past;
+    g_ptr_array_add(cluster->past_specs, spec);
+    row_set_json(&cluster->definition, json_incref(definition));
+    g_free(cluster->spec_hash);
+    cluster->spec_hash = hash_of(definition);
+    lay_out(cluster);
+    cluster_wake(cluster);
+}
+
+/* Takes the spec. */
+static Cluster *cluster_new(Daemon *daemon, Spec *spec)
+{
+    Cluster *cluster = g_new0(Cluster, 1);
     SshSettings ssh = {spec->ssh.user, spec->ssh.key_file, spec->ssh.port, spec->ssh.jump_host,
                        spec->ssh.fan_out};
 
+    cluster->daemon = daemon;
+    cluster->spec = spec;
+    cluster->past_specs = g_ptr_array_new_with_free_func((GDestroyNotify)spec_free);
     cluster->world = world_new();
-    cluster->world->timing = spec->timing;
-    cluster->world->policy = spec->repair;
     cluster->world->own_boot_id = g_strdup(daemon->boot_id);
     cluster->azure = azure_new(daemon->loop, &spec->azure);
     cluster->ssh = ssh_new(daemon->loop, &ssh, daemon->ssh_directory);
     cluster->host_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     cluster->timer = evtimer_new(daemon->loop, on_timer, cluster);
     cluster->watches = g_ptr_array_new_with_free_func(g_free);
+    lay_out(cluster);
+    return cluster;
+}
 
-    EACH (const PoolSpec, pool, spec->pools) {
-        for (char **id = pool->scale_sets; *id; id++) {
-            SetWatch *watch = g_new0(SetWatch, 1);
+/* Takes up whatever the store has under its name. */
+static bool resume(Cluster *cluster, Error **err)
+{
+    Daemon *daemon = cluster->daemon;
+    const Spec *spec = cluster->spec;
 
-            watch->cluster = cluster;
-            watch->view = world_add_set(cluster->world, *id, pool->name, pool->partition);
-            watch->view->budget = pool->max_unavailable;
-            g_ptr_array_add(cluster->watches, watch);
-        }
+    if (!store_load_host_keys(daemon->store, spec->name, cluster->host_keys, err))
+        return false;
+    if (!cluster->trial &&
+        (!store_load_world(daemon->store, spec->name, cluster->world, err) ||
+         !(cluster->messenger = messenger_open(daemon, spec, cluster->world, err))))
+        return false;
+    if (spec->managed && !cluster->world->estate) {
+        error_set(err, ERR_FAILED, "Restore the state folder from a backup.",
+                  "the record of cluster %s is incomplete", spec->name);
+        return false;
     }
+    if (spec->managed)
+        cluster_find_scheduler(cluster);
+    cluster_wake(cluster);
+    return (cluster->spool = spool_open(cluster, err)) && (cluster->kits = kits_open(cluster, err));
 }
 
 Cluster *cluster_open(Daemon *daemon, const char *text, const char *path, bool trial, Error **err)
 {
-    Spec *spec = spec_parse(text, path, err);
+    g_autoptr(Spec) spec = spec_parse(text, path, err);
+
+    if (spec && spec->managed)
+        error_set(err, ERR_INVALID, "Use `pitcrew cluster create`.",
+                  "%s describes a cluster to make, not one to adopt", path);
+    if (!spec || spec->managed)
+        return NULL;
+
+    g_autoptr(Cluster) cluster = cluster_new(daemon, g_steal_pointer(&spec));
+
+    cluster->spec_hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    cluster->trial = cluster->passive = trial;
+    return resume(cluster, err) ? g_steal_pointer(&cluster) : NULL;
+}
+
+Cluster *cluster_open_managed(Daemon *daemon, const char *name, int version, Error **err)
+{
+    g_autoptr(json_t) definition = store_definition(daemon->store, name, version, err);
+    Spec *spec = definition ? definition_spec(definition, err) : NULL;
+    g_autofree char *key_path = cluster_key_path(daemon, name);
 
     if (!spec)
         return NULL;
+    text_set(&spec->ssh.key_file, key_path);
 
-    g_autoptr(Cluster) cluster = g_new0(Cluster, 1);
+    g_autoptr(Cluster) cluster = cluster_new(daemon, spec);
 
-    cluster->daemon = daemon;
-    cluster->spec = spec;
-    cluster->spec_hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    cluster->trial = cluster->passive = trial;
-    lay_out(cluster);
-    if (!store_load_host_keys(daemon->store, spec->name, cluster->host_keys, err) ||
-        (!trial && !store_load_world(daemon->store, spec->name, cluster->world, err)))
-        return NULL;
-    if (!trial && !(cluster->messenger = messenger_open(daemon, spec, cluster->world, err)))
-        return NULL;
-    if (!(cluster->spool = spool_open(cluster, err)))
-        return NULL;
-    cluster_wake(cluster);
-    return g_steal_pointer(&cluster);
+    cluster->spec_hash = hash_of(definition);
+    cluster->definition = g_steal_pointer(&definition);
+    cluster->version = version;
+    cluster->builder = builder_new();
+    return resume(cluster, err) ? g_steal_pointer(&cluster) : NULL;
 }
 
 void cluster_close(Cluster *cluster)
@@ -173,6 +293,7 @@ void cluster_close(Cluster *cluster)
         return;
     cluster->closing = true;
     ssh_free(cluster->ssh);
+    kits_close(cluster->kits);
     spool_close(cluster->spool);
     azure_free(cluster->azure);
     messenger_close(cluster->messenger);
@@ -186,6 +307,9 @@ void cluster_close(Cluster *cluster)
     g_hash_table_unref(cluster->host_keys);
     world_free(cluster->world);
     g_free(cluster->spec_hash);
+    builder_free(cluster->builder);
+    json_decref(cluster->definition);
+    g_ptr_array_unref(cluster->past_specs);
     spec_free(cluster->spec);
     g_free(cluster);
 }

@@ -7,6 +7,7 @@
 #include "azure/azure.h"
 #include "core/pass.h"
 #include "daemon/daemon.h"
+#include "daemon/kit.h"
 #include "daemon/messenger.h"
 #include "daemon/spool.h"
 #include "slurm/jobs.h"
@@ -26,7 +27,10 @@ typedef struct {
     Cluster *cluster;
     SetView *view;
     Look model, instances;
+    bool held; /* the builder is writing to the set, so its queue may not */
 } SetWatch;
+
+typedef struct Builder Builder;
 
 struct Cluster {
     Daemon *daemon;
@@ -35,13 +39,14 @@ struct Cluster {
     json_t *definition;    /* NULL if it is adopted; see amend.h */
     int version;           /* of that */
     GPtrArray *past_specs; /* which tasks may still be reading */
-    char *public_key;      /* of spec->ssh.key_file, which we made */
     bool trial;            /* being looked over before adoption, so nothing is stored */
     bool passive;          /* observed, but no pass is run */
     World *world;
     Azure *azure;
     Ssh *ssh;
     Spool *spool;
+    Kits *kits;
+    Builder *builder; /* NULL if it is adopted */
     Messenger *messenger;  /* NULL on trial */
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */
 
@@ -69,16 +74,31 @@ struct Cluster {
 
 /* From a cluster file's text, with whatever the store has under its name. */
 Cluster *cluster_open(Daemon *daemon, const char *text, const char *path, bool trial, Error **err);
+/* From that version of its stored definition. */
+Cluster *cluster_open_managed(Daemon *daemon, const char *name, int version, Error **err);
 /* Like a crash, for this cluster alone. */
 void cluster_close(Cluster *cluster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_close)
 
 void cluster_wake(Cluster *cluster);
 
+/* Whether there is no Slurm to look at: it is yet to be built, or has been taken down. */
+bool cluster_is_resting(const Cluster *cluster);
+
+/* For amend(). Takes the spec. */
+void cluster_redefine(Cluster *cluster, json_t *definition, Spec *spec);
+/* Gives spec->scheduler_host the address that the estate has. */
+void cluster_find_scheduler(Cluster *cluster);
+/* The private key of the daemon's account on a managed cluster's machines. */
+char *cluster_key_path(const Daemon *daemon, const char *name);
+
 /* A change from outside the loop is a pass too. The commit stores it, carries out its effects and
  * frees it. */
 Pass *cluster_begin(Cluster *cluster);
 void cluster_commit(Cluster *cluster, Pass *pass);
+
+/* A pass that only stores changed rows, and an event if `kind` is not NULL. */
+void cluster_save(Cluster *cluster, const char *kind, const char *text);
 
 /* Pins the key if the machine has none yet. */
 void cluster_meet_host(Cluster *cluster, const char *machine, const char *key);

@@ -94,8 +94,9 @@ static bool load_clusters(Daemon *daemon, Error **err)
         return false;
     for (size_t i = 0; i < json_array_size(stored); i++) {
         const json_t *item = json_array_get(stored, i);
-        Cluster *cluster = cluster_open(daemon, json_text_at(item, "text"),
-                                        json_text_at(item, "path"), false, err);
+        int version = (int)json_int_at(item, "version");
+        Cluster *cluster = version ? cluster_open_managed(daemon, json_text_at(item, "name"), version, err)
+            : cluster_open(daemon, json_text_at(item, "text"), json_text_at(item, "path"), false, err);
 
         if (!cluster)
             return false;

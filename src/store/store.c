@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include <sqlite3.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/text.h"
@@ -44,6 +45,11 @@ static const char *const MIGRATIONS[] = {
     "    id INTEGER PRIMARY KEY AUTOINCREMENT, cluster TEXT NOT NULL, time_ms INTEGER NOT NULL,"
     "    kind TEXT NOT NULL, node TEXT, text TEXT NOT NULL);"
     "CREATE INDEX events_by_cluster ON events (cluster, id);",
+
+    "CREATE TABLE definitions ("
+    "    cluster TEXT NOT NULL, version INTEGER NOT NULL, time_ms INTEGER NOT NULL,"
+    "    who TEXT NOT NULL, why TEXT NOT NULL, body TEXT NOT NULL,"
+    "    PRIMARY KEY (cluster, version));",
 };
 
 static void note_failure(Store *store)
@@ -202,6 +208,23 @@ void store_drop_cluster(Store *store, const char *name)
                        "s", name));
 }
 
+void store_erase_cluster(Store *store, const char *name)
+{
+    store_drop_cluster(store, name);
+    run(store, prepare(store, "DELETE FROM definitions WHERE cluster = ?", "s", name));
+    run(store, prepare(store, "DELETE FROM operations WHERE cluster = ?", "s", name));
+    run(store, prepare(store, "DELETE FROM events WHERE cluster = ?", "s", name));
+}
+
+void store_add_definition(Store *store, const char *cluster, int version, int64_t time_ms,
+                          const char *who, const char *why, const json_t *definition)
+{
+    g_autofree char *text = json_format(definition, false);
+
+    run(store, prepare(store, "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?)", "siisss",
+                       cluster, (int64_t)version, time_ms, who, why, text));
+}
+
 void store_put_row(Store *store, const char *cluster, const Row *row)
 {
     g_autoptr(json_t) body = row_to_json(row);
@@ -218,8 +241,8 @@ void store_put_row(Store *store, const char *cluster, const Row *row)
 
 void store_put_host_key(Store *store, const char *cluster, const char *machine, const char *key)
 {
-    run(store,
-        prepare(store, "REPLACE INTO host_keys VALUES (?, ?, ?)", "sss", cluster, machine, key));
+    run(store, key ? prepare(store, "REPLACE INTO host_keys VALUES (?, ?, ?)", "sss", cluster, machine, key)
+        : prepare(store, "DELETE FROM host_keys WHERE cluster = ? AND machine = ?", "ss", cluster, machine));
 }
 
 void store_put_value(Store *store, const char *cluster, const char *key, const char *value)
@@ -240,16 +263,40 @@ void store_add_event(Store *store, const char *cluster, int64_t time_ms, const c
 json_t *store_clusters(Store *store, Error **err)
 {
     g_autoptr(sqlite3_stmt) rows =
-        prepare(store, "SELECT name, path, text FROM clusters ORDER BY name", "");
+        prepare(store, "SELECT name, path, text, (SELECT max(version) FROM definitions "
+        "WHERE cluster = name) FROM clusters ORDER BY name", "");
     g_autoptr(json_t) clusters = json_array();
 
     while (next_row(store, rows)) {
         json_array_append_new(clusters,
-                              json_pack("{so so so}", "name", json_text(text_column(rows, 0)),
+                              json_pack("{so so so si}", "name", json_text(text_column(rows, 0)),
                                         "path", json_text(text_column(rows, 1)), "text",
-                                        json_text(text_column(rows, 2))));
+                                        json_text(text_column(rows, 2)), "version", sqlite3_column_int(rows, 3)));
     }
     return report(store, err) ? g_steal_pointer(&clusters) : NULL;
+}
+
+json_t *store_definitions(Store *store, const char *cluster, Error **err)
+{
+    g_autoptr(sqlite3_stmt) rows = prepare(
+        store, "SELECT version, time_ms, who, why FROM definitions WHERE cluster = ? ORDER BY version", "s", cluster);
+    g_autoptr(json_t) versions = json_array();
+
+    while (next_row(store, rows)) {
+        json_array_append_new(versions, json_pack("{si so so so}", "version", sqlite3_column_int(rows, 0),
+            "time", json_time(sqlite3_column_int64(rows, 1)), "who", json_text(text_column(rows, 2)),
+            "why", json_text(text_column(rows, 3))));
+    }
+    return report(store, err) ? g_steal_pointer(&versions) : NULL;
+}
+
+json_t *store_definition(Store *store, const char *cluster, int version, Error **err)
+{
+    g_autoptr(sqlite3_stmt) rows = prepare(
+        store, "SELECT body FROM definitions WHERE cluster = ? AND version = ?", "si", cluster, (int64_t)version);
+    const char *text = next_row(store, rows) ? text_column(rows, 0) : "";
+
+    return report(store, err) ? json_parse(text, strlen(text), "a stored definition", err) : NULL;
 }
 
 bool store_load_host_keys(Store *store, const char *cluster, GHashTable *keys, Error **err)

@@ -20,7 +20,13 @@ bool store_commit(Store *store, Error **err);
 void store_put_cluster(Store *store, const char *name, const char *path, const char *text);
 /* Its history stays. */
 void store_drop_cluster(Store *store, const char *name);
+/* Its history goes too. */
+void store_erase_cluster(Store *store, const char *name);
+/* A cluster that has a definition is a managed one, and its `text` is not read. */
+void store_add_definition(Store *store, const char *cluster, int version, int64_t time_ms,
+                          const char *who, const char *why, const json_t *definition);
 void store_put_row(Store *store, const char *cluster, const Row *row);
+/* A NULL key removes it. */
 void store_put_host_key(Store *store, const char *cluster, const char *machine, const char *key);
 /* For small things that are no row, such as a cursor. NULL removes the key, as does dropping the
  * cluster. */
@@ -28,8 +34,11 @@ void store_put_value(Store *store, const char *cluster, const char *key, const c
 void store_add_event(Store *store, const char *cluster, int64_t time_ms, const char *kind,
                      const char *node, const char *text);
 
-/* [{"name","path","text"}] */
+/* [{"name","path","text","version"}], with the latest definition's version, or 0. */
 json_t *store_clusters(Store *store, Error **err);
+/* [{"version","time","who","why"}], oldest first. */
+json_t *store_definitions(Store *store, const char *cluster, Error **err);
+json_t *store_definition(Store *store, const char *cluster, int version, Error **err);
 /* Fills a table of machine → key. */
 bool store_load_host_keys(Store *store, const char *cluster, GHashTable *keys, Error **err);
 /* *value is for g_free(), and NULL if there is no such key. */

@@ -1,0 +1,28 @@
+/* builder_parts.h - what the files behind builder.h share. All of it is for tasks. */
+#pragma once
+
+#include "daemon/builder.h"
+
+struct Builder {
+    bool busy;
+    int holds;
+    int version;  /* of the definition that these two are from */
+    char *digest; /* of its blueprint */
+    int64_t heads_due_ms;
+    bool login_short; /* the login nodes are not yet as many as they should be */
+};
+
+/* builder_step.c */
+
+bool step_ensure(Cluster *cluster, const Resource *resource, Error **err);
+/* Succeeds if nothing of ours is left under that id. */
+bool step_delete(Cluster *cluster, ResourceKind kind, const char *id, Error **err);
+/* Waits for a resource that we may have asked for, unanswered, to appear. */
+void step_settle(Cluster *cluster);
+/* Notes in the estate why the resource is still there. */
+void step_keep(Cluster *cluster, const char *id, const char *why);
+
+/* builder_heads.c */
+
+/* One step towards a number of login nodes within the bounds. Sets Builder.login_short. */
+bool login_upkeep(Cluster *cluster, Error **err);
