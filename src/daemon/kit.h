@@ -24,12 +24,14 @@ void kits_tend(Cluster *cluster);
  * those that name no version, chooses its users' UIDs and checks its Slurm configuration. Appends
  * what it does, or would do, to `changes`. */
 bool kits_prepare(Daemon *daemon, const Spec *spec, bool dry_run, json_t *changes, Error **err);
+/* From a task: stores a project's folder. Gives its record, as in project/locker.h, with "warnings". */
+json_t *kits_upload(Daemon *daemon, const char *folder, const char *who, bool dry_run, Error **err);
 /* After a cluster is deleted: removes its munge key. */
 void kits_forget(Daemon *daemon, const char *cluster_name);
 
 /* Whether every head in the estate is set up, and slurmctld runs. If not, the error names the head:
  * ERR_TRANSIENT with what it is doing, or ERR_FAILED once set-up has failed or it has been out of
- * reach for timing.boot_timeout. We go on trying, ever more slowly. */
+ * reach for timing.boot_timeout. A failed set-up is tried five times in all. */
 bool kits_heads_ready(const Cluster *cluster, Error **err);
 /* Forgets all failures and tries again at once. */
 void kits_retry(Cluster *cluster);
@@ -38,15 +40,13 @@ void kits_retry(Cluster *cluster);
  * nodes. A login node or peer that does not answer holds nobody up. */
 bool kits_name_is_known(const Cluster *cluster, const Machine *machine);
 
-/* Leaves a head alone from now on, because its VM or disk is being replaced; or no longer. It is
- * not remembered across a restart, and ends with the vmId. */
-void kits_spare_head(Cluster *cluster, const char *vm_id, bool spared);
 /* From a task: sends a head its kit, waits until set-up has ended, and runs the checks. Never NULL;
  * Guest.error if it does not answer, as one that is still booting does not. With WITH_ANY_HOST_KEY
  * the key that it presents is pinned, once it has said that it is that VM. WITH_NEW_DISK_ID is as
  * for a node. Without WITH_CHECKS it is only asked who it is. */
 Guest *kits_visit_head(Cluster *cluster, const char *vm_id, unsigned flags);
 
-/* [{"name","role","state":"waiting|setting up|ready|failed","detail","stages":[{"name","ms"}]}] for
+/* [{"name","role","state":"waiting|setting up|ready|failed|unreachable","detail","remedy",
+ * "in_service","stages":[{"name","ms"}]}] for
  * the heads and the nodes that run. */
 json_t *kits_status(const Cluster *cluster);

@@ -1,7 +1,7 @@
 /* visit.h - running the agent on a node
  *
- * The agent's file is named for its hash, so "missing" and "out of date" are one case: it is
- * sent, checked and renamed into place, and the call is made again.
+ * In a managed cluster, a visit with checks also brings the machine its kit, if it lacks that, and
+ * starts its set-up. So a new VM and a new disk need nothing but to be visited until they pass.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 enum {
     WITH_DISK_REPORT = 1 << 16,
     WITH_HOOK_SETTINGS = 1 << 18, /* with checks: leave on the node what its Epilog needs */
+    WITH_KIT = 1 << 19,           /* even without checks */
     WITHOUT_INSTALLING =
         1 << 17, /* ERR_NOT_FOUND then means SSH and sudo work, but no agent is there */
 };
@@ -25,6 +26,9 @@ typedef struct {
 typedef void VisitFn(Cluster *cluster, const char *vm_id, Guest *guest, void *arg);
 void visit(Cluster *cluster, const Machine *machine, const Visit *request, VisitFn *done,
            void *arg);
+/* The same for the scheduler or a login node of a managed cluster. */
+void visit_head(Cluster *cluster, const char *vm_id, const char *address, unsigned flags,
+                VisitFn *done, void *arg);
 
 /* From a task: visits each VM that is still there, unless we are replacing its disk, and adds its
  * Guest to the table. */

@@ -55,3 +55,22 @@ bool conf_check_site_file(const char *text, Error **err);
 /* A key that differs between the two and that running jobs would not survive a change of; or NULL.
  */
 const char *conf_harmful_change(const json_t *before, const json_t *after);
+
+/* Scripts for root on the scheduler, and readers of what they print. */
+
+/* Has Slurm's own parser read a configuration, and the shell the site's scripts. It changes nothing.
+ */
+char *conf_trial_script(const json_t *conf);
+bool conf_trial_read(const char *output, Error **err);
+
+typedef struct {
+    char *site_text;
+    char *complaint;        /* of Slurm's parser about the files as they are, or NULL */
+    char **busy_partitions; /* that some job is in or waits for; NULL if unknown */
+} ConfSurvey;
+
+char *conf_survey_script(const char *bin, bool with_partitions);
+/* NULL if it is cut short. */
+ConfSurvey *conf_survey_read(const char *output);
+void conf_survey_free(ConfSurvey *survey);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ConfSurvey, conf_survey_free)
