@@ -39,7 +39,8 @@ static void dial(AgentCall *call, const char *script, GBytes *input, SshFn *done
                        .script = script,
                        .input = input,
                        .timeout_ms = call->timeout_ms,
-                       .output_limit = OUTPUT_LIMIT, .frequent = call->frequent},
+                       .output_limit = OUTPUT_LIMIT,
+                       .frequent = call->frequent},
             done, call);
 }
 

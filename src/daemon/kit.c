@@ -189,9 +189,11 @@ static void tend_host(Kits *kits, KitHost *host, bool held_back)
 {
     const Cluster *cluster = kits->cluster;
     /* The rest of the queue is for visits that somebody waits for. */
-    bool has_room = host->role != KIT_COMPUTE || kits->errands < (cluster->spec->ssh.fan_out + 1) / 2;
+    bool has_room =
+        host->role != KIT_COMPUTE || kits->errands < (cluster->spec->ssh.fan_out + 1) / 2;
 
-    if (host->calls > 0 || !has_room || clock_now_ms() < host->next_ms || !kit_is_tended(kits, host))
+    if (host->calls > 0 || !has_room || clock_now_ms() < host->next_ms ||
+        !kit_is_tended(kits, host))
         return;
     if (needs_visit(kits, host, held_back))
         start_visit(kits, host);
@@ -256,7 +258,8 @@ Error *kit_obstacle(const Kits *kits, const KitHost *host)
         return error_new(kits->error->kind == ERR_TRANSIENT ? ERR_TRANSIENT : ERR_FAILED,
                          kits->error->remedy, "%s", kits->error->cause);
     if (absence)
-        return error_new(clock_now_ms() - host->absent_since_ms < patience_ms ? ERR_TRANSIENT : ERR_FAILED,
+        return error_new(clock_now_ms() - host->absent_since_ms < patience_ms ? ERR_TRANSIENT
+                                                                              : ERR_FAILED,
                          absence->remedy, "it does not answer: %s", absence->cause);
     if (state == SETUP_FAILED)
         return error_new(host->failures < FAILURES_TO_GIVE_UP_ON ? ERR_TRANSIENT : ERR_FAILED,
@@ -303,7 +306,8 @@ void kits_retry(Cluster *cluster)
     kit_outdate(cluster->kits);
 }
 
-static void on_head_visited(Cluster *cluster, const char *vm_id G_GNUC_UNUSED, Guest *guest, void *arg)
+static void on_head_visited(Cluster *cluster, const char *vm_id G_GNUC_UNUSED, Guest *guest,
+                            void *arg)
 {
     *(Guest **)arg = guest;
     cluster_wake(cluster);
@@ -361,12 +365,12 @@ json_t *kits_status(const Cluster *cluster)
         g_autoptr(Error) obstacle = kit_obstacle(kits, host);
 
         json_array_append_new(
-            list, json_pack("{ss ss ss ss? ss? sb so}", "name", host->name, "role",
-                            KIT_ROLE_NAMES[host->role], "state", state_for_people(kits, host),
-                            "detail", obstacle ? obstacle->cause : NULL, "remedy",
-                            obstacle ? obstacle->remedy : NULL, "in_service",
-                            kit_is_tended(kits, host), "stages",
-                            host->stages ? json_incref(host->stages) : json_array()));
+            list,
+            json_pack("{ss ss ss ss? ss? sb so}", "name", host->name, "role",
+                      KIT_ROLE_NAMES[host->role], "state", state_for_people(kits, host), "detail",
+                      obstacle ? obstacle->cause : NULL, "remedy",
+                      obstacle ? obstacle->remedy : NULL, "in_service", kit_is_tended(kits, host),
+                      "stages", host->stages ? json_incref(host->stages) : json_array()));
     }
     return list;
 }

@@ -24,7 +24,8 @@ void kits_tend(Cluster *cluster);
  * those that name no version, chooses its users' UIDs and checks its Slurm configuration. Appends
  * what it does, or would do, to `changes`. */
 bool kits_prepare(Daemon *daemon, const Spec *spec, bool dry_run, json_t *changes, Error **err);
-/* From a task: stores a project's folder. Gives its record, as in project/locker.h, with "warnings". */
+/* From a task: stores a project's folder. Gives its record, as in project/locker.h, with
+ * "warnings". */
 json_t *kits_upload(Daemon *daemon, const char *folder, const char *who, bool dry_run, Error **err);
 /* After a cluster is deleted: removes its munge key. */
 void kits_forget(Daemon *daemon, const char *cluster_name);

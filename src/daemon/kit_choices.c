@@ -1,4 +1,5 @@
-/* What is settled once for a cluster: its munge key, its people's UIDs and its projects' versions. */
+/* What is settled once for a cluster: its munge key, its people's UIDs and its projects' versions.
+ */
 #include "daemon/kit_parts.h"
 
 #include <errno.h>
@@ -74,7 +75,8 @@ char *kit_munge_key(Daemon *daemon, const char *cluster, Error **err)
     if ((in_use || g_file_test(path, G_FILE_TEST_EXISTS) || make_munge_key(path)) &&
         g_file_get_contents(path, &key, &length, NULL))
         return g_base64_encode((guchar *)key, length);
-    error_set(err, ERR_FAILED, in_use ? "Copy /etc/munge/munge.key there from the scheduler." : NULL,
+    error_set(err, ERR_FAILED,
+              in_use ? "Copy /etc/munge/munge.key there from the scheduler." : NULL,
               "cannot keep the cluster's munge key in %s: %s", path, g_strerror(errno));
     return NULL;
 }
@@ -122,7 +124,8 @@ static void choose_uid(json_t *uids, const char *name)
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
 
     digest[8] = '\0';
-    for (uint64_t n = g_ascii_strtoull(digest, NULL, 16) % UID_COUNT; !json_object_get(uids, name); n++) {
+    for (uint64_t n = g_ascii_strtoull(digest, NULL, 16) % UID_COUNT; !json_object_get(uids, name);
+         n++) {
         if (!holder_of(uids, FIRST_UID + (int64_t)n))
             json_object_set_new(uids, name, json_integer(FIRST_UID + (int64_t)n));
     }
@@ -157,7 +160,8 @@ json_t *kit_project(Daemon *daemon, const char *cluster, const ProjectRef *ref, 
     if (ref->version)
         return locker_find(daemon->home, ref->name, ref->version, err);
     if (pin)
-        return locker_find(daemon->home, json_text_at(pin, "name"), json_text_at(pin, "version"), err);
+        return locker_find(daemon->home, json_text_at(pin, "name"), json_text_at(pin, "version"),
+                           err);
     error_set(err, ERR_FAILED, "Apply the cluster's file again.",
               "no version of the project %s was settled on", pin_key(ref));
     return NULL;
@@ -172,9 +176,9 @@ static void breathe(void *daemon)
 json_t *kits_upload(Daemon *daemon, const char *folder, const char *who, bool dry_run, Error **err)
 {
     g_autoptr(Project) project = project_read(folder, err);
-    json_t *record =
-        project ? locker_upload(daemon->home, project, &(Upload){who, dry_run, breathe, daemon}, err)
-                : NULL;
+    json_t *record = project ? locker_upload(daemon->home, project,
+                                             &(Upload){who, dry_run, breathe, daemon}, err)
+                             : NULL;
 
     if (record)
         json_object_set_new(record, "warnings", json_strv(project->warnings));

@@ -34,8 +34,8 @@ static json_t *user_of(const json_t *uids, const UserSpec *user)
                      user->sudo && !user->revoked, "revoked", user->revoked);
 }
 
-/* Those who have been taken out of the definition stay as revoked, so that their files have an owner
- * on new disks too. */
+/* Those who have been taken out of the definition stay as revoked, so that their files have an
+ * owner on new disks too. */
 static json_t *users_of(const ManagedSpec *managed, json_t *uids)
 {
     g_autoptr(json_t) former = json_copy(uids);
@@ -43,7 +43,8 @@ static json_t *users_of(const ManagedSpec *managed, json_t *uids)
     const char *name = NULL;
 
     json_array_append_new(
-        users, user_of(uids, &(UserSpec){managed->admin, .keys = managed->admin_keys, .sudo = true}));
+        users,
+        user_of(uids, &(UserSpec){managed->admin, .keys = managed->admin_keys, .sudo = true}));
     json_object_del(former, managed->admin);
     EACH (const UserSpec, user, managed->users) {
         json_array_append_new(users, user_of(uids, user));
@@ -60,12 +61,12 @@ static json_t *mount_of(const Stock *stock, const MountSpec *mount, KitRole role
     bool lustre = mount->type == MOUNT_LUSTRE;
 
     if (!mount->address && role == KIT_SCHEDULER)
-        return json_pack("{ss ss ss}", "path", mount->path, "type", "bind", "source", mount->export);
-    return json_pack("{ss ss so ss?}", "path", mount->path, "type", lustre ? "lustre" : "nfs",
-                     "source",
-                     json_textf("%s%s:%s", server, lustre && !strchr(server, '@') ? "@tcp" : "",
-                                mount->export),
-                     "options", mount->options);
+        return json_pack("{ss ss ss}", "path", mount->path, "type", "bind", "source",
+                         mount->export);
+    return json_pack(
+        "{ss ss so ss?}", "path", mount->path, "type", lustre ? "lustre" : "nfs", "source",
+        json_textf("%s%s:%s", server, lustre && !strchr(server, '@') ? "@tcp" : "", mount->export),
+        "options", mount->options);
 }
 
 static json_t *projects_of(const Stock *stock, const Recipe *recipe, Error **err)
@@ -144,13 +145,13 @@ static json_t *kit_of(const Stock *stock, KitRole role, const Recipe *recipe, co
 
     EACH (const MountSpec, mount, recipe->mounts)
         json_array_append_new(mounts, mount_of(stock, mount, role));
-    return json_pack("{ss ss? ss ss sb so ss sO so so so sb so}", "cluster", stock->spec->name, "id",
-                     kits->cluster->world->estate->id, "role", KIT_ROLE_NAMES[role], "munge_key",
-                     stock->munge_key, "cloud_init", recipe->cloud_init != NULL, "mounts", mounts,
-                     "homes", stock->managed->homes, "users", stock->users, "files",
-                     files_of(stock, conf, role), "slurm", slurm_of(&stock->managed->slurm, conf),
-                     "projects", projects, "test_projects", recipe->test_projects, "config",
-                     config_of(stock, recipe, template));
+    return json_pack("{ss ss? ss ss sb so ss sO so so so sb so}", "cluster", stock->spec->name,
+                     "id", kits->cluster->world->estate->id, "role", KIT_ROLE_NAMES[role],
+                     "munge_key", stock->munge_key, "cloud_init", recipe->cloud_init != NULL,
+                     "mounts", mounts, "homes", stock->managed->homes, "users", stock->users,
+                     "files", files_of(stock, conf, role), "slurm",
+                     slurm_of(&stock->managed->slurm, conf), "projects", projects, "test_projects",
+                     recipe->test_projects, "config", config_of(stock, recipe, template));
 }
 
 static json_t *database_of(const SlurmSpec *slurm, Error **err)
@@ -159,8 +160,10 @@ static json_t *database_of(const SlurmSpec *slurm, Error **err)
         return slurm->accounting == ACCOUNTING_LOCAL ? json_object() : json_null();
 
     const char *ca_file = slurm->database_ca_file;
-    g_autofree char *password = file_read_text(slurm->database_password_file, MOST_SECRET_BYTES, err);
-    g_autofree char *ca = password && ca_file ? file_read_text(ca_file, MOST_SECRET_BYTES, err) : NULL;
+    g_autofree char *password =
+        file_read_text(slurm->database_password_file, MOST_SECRET_BYTES, err);
+    g_autofree char *ca =
+        password && ca_file ? file_read_text(ca_file, MOST_SECRET_BYTES, err) : NULL;
 
     if (!password || (ca_file && !ca))
         return NULL;
@@ -186,8 +189,9 @@ static json_t *sealed(json_t *kit)
 static json_t *scheduler_kit(const Stock *stock, Error **err)
 {
     g_autoptr(json_t) database = database_of(&stock->managed->slurm, err);
-    json_t *kit =
-        database ? kit_of(stock, KIT_SCHEDULER, &stock->managed->scheduler, "scheduler", err) : NULL;
+    json_t *kit = database
+                      ? kit_of(stock, KIT_SCHEDULER, &stock->managed->scheduler, "scheduler", err)
+                      : NULL;
 
     json_object_set(kit, "accounting", database);
     json_object_set_new(kit, "export_to", json_text(stock->managed->network.address_space));

@@ -31,7 +31,8 @@ static void finish(Delivery *delivery, const json_t *report, const Error *err)
     g_free(delivery);
 }
 
-static void call(Delivery *delivery, const char *words, GBytes *input, int64_t extra_ms, SshFn *done)
+static void call(Delivery *delivery, const char *words, GBytes *input, int64_t extra_ms,
+                 SshFn *done)
 {
     g_autofree char *command = g_strconcat("setup ", words, NULL);
 
@@ -79,10 +80,10 @@ static void on_offered(const Outcome *outcome, const char *host_key G_GNUC_UNUSE
     bool only_looks = text_equal(delivery->verb, "drift");
     const json_t *project = only_looks ? NULL : project_to_send(delivery, report);
     const char *hash = json_text_at(project, "archive");
-    g_autoptr(GBytes) archive =
-        project ? locker_archive(delivery->cluster->daemon->home, json_text_at(project, "name"), hash,
-                                 &failure)
-                : NULL;
+    g_autoptr(GBytes) archive = project
+                                    ? locker_archive(delivery->cluster->daemon->home,
+                                                     json_text_at(project, "name"), hash, &failure)
+                                    : NULL;
 
     if (!archive) {
         KitHost *host = kit_host(delivery->cluster->kits, delivery->vm_id);
@@ -115,7 +116,8 @@ static void offer(Delivery *delivery)
     g_autoptr(GBytes) input = agent_input(delivery->kit);
 
     call(delivery, delivery->verb, input,
-         text_equal(delivery->verb, "mend") ? cluster->spec->timing.boot_timeout_ms : 0, on_offered);
+         text_equal(delivery->verb, "mend") ? cluster->spec->timing.boot_timeout_ms : 0,
+         on_offered);
 }
 
 void kit_deliver(Cluster *cluster, const char *vm_id, const Target *target, const char *verb,

@@ -238,9 +238,11 @@ Error *kit_failure(const json_t *failure)
     size_t count = json_array_size(lines), first = count > LAST_LINES ? count - LAST_LINES : 0;
 
     if (script && !strstr(text->str, script))
-        g_string_append_printf(text, " (%s, status %d)", script, (int)json_int_at(failure, "status"));
+        g_string_append_printf(text, " (%s, status %d)", script,
+                               (int)json_int_at(failure, "status"));
     for (size_t i = first; i < count; i++) {
-        g_autofree char *line = text_line(json_string_value(json_array_get(lines, i)), LONGEST_TEXT / 3);
+        g_autofree char *line =
+            text_line(json_string_value(json_array_get(lines, i)), LONGEST_TEXT / 3);
 
         g_string_append_printf(text, "%s%s", i == first ? ": " : " | ", line);
     }
@@ -277,7 +279,8 @@ static void take_result(Kits *kits, KitHost *host, const json_t *report, bool is
         const char *text = json_string_value(change);
 
         if (text && g_str_has_prefix(text, "restore ") && noted++ < MOST_NOTED)
-            pass_note(pass, "edited", host->name, "a file was changed by hand; set-up had to %s", text);
+            pass_note(pass, "edited", host->name, "a file was changed by hand; set-up had to %s",
+                      text);
     }
     cluster_commit(kits->cluster, pass);
 }
@@ -334,7 +337,8 @@ void kit_question_end(KitQuestion *question, const Guest *guest)
 
     if (host) {
         host->calls = MAX(host->calls - 1, 0);
-        kit_note_absence(question->kits, host, guest->error || is_that_vm ? guest->error : stranger);
+        kit_note_absence(question->kits, host,
+                         guest->error || is_that_vm ? guest->error : stranger);
     }
     if (host && guest->stages->len > 0)
         row_set_json(&host->stages, guest_stages(guest));

@@ -45,9 +45,9 @@ struct Kits {
     GHashTable *hosts_by_vm;
     json_t *table; /* for /etc/hosts */
     bool table_is_complete;
-    int64_t serial;             /* of the table */
-    int64_t known_serial;       /* the latest that every machine which matters has */
-    int errands;                /* the loop's own calls under way */
+    int64_t serial;       /* of the table */
+    int64_t known_serial; /* the latest that every machine which matters has */
+    int errands;          /* the loop's own calls under way */
 
     json_t *made;    /* "scheduler", "login" or a pool → its kit, less what differs by machine */
     char *made_from; /* NULL to make them again */
@@ -114,8 +114,8 @@ json_t *kit_for(const Kits *kits, const KitHost *host);
 
 /* Runs once, from the loop, with the agent's report or an error. */
 typedef void DeliveredFn(const json_t *report, const Error *err, void *arg);
-/* Runs `setup VERB` with the host's kit, and sends the archives that it asks for. The host must have
- * a kit. */
+/* Runs `setup VERB` with the host's kit, and sends the archives that it asks for. The host must
+ * have a kit. */
 void kit_deliver(Cluster *cluster, const char *vm_id, const Target *target, const char *verb,
                  DeliveredFn *done, void *arg);
 

@@ -18,9 +18,13 @@
 
 #define SITE_KEY "site.conf"
 
-static const char *const SECTION_KEYS[] = {"slurm.extra",  "slurm.partitions",       "slurm.prolog",
-                                      "slurm.epilog", "slurm.prolog_slurmctld", "slurm.epilog_slurmctld",
-                                      NULL};
+static const char *const SECTION_KEYS[] = {"slurm.extra",
+                                           "slurm.partitions",
+                                           "slurm.prolog",
+                                           "slurm.epilog",
+                                           "slurm.prolog_slurmctld",
+                                           "slurm.epilog_slurmctld",
+                                           NULL};
 
 void kit_slurm_load(Kits *kits)
 {
@@ -52,10 +56,9 @@ static json_t *make_conf(const Kits *kits, const Spec *spec, bool may_guess, Err
     }
     if (!conf_check(&spec->managed->slurm, err))
         return NULL;
-    return conf_make(&(ConfInput){spec->name, scheduler, spec->slurm_bin, pools, count,
-                                  &spec->managed->slurm, spec->timing,
-                                  json_at(kits->accepted, "conf"), kits->empty_nodes,
-                                  kits->empty_partitions});
+    return conf_make(&(ConfInput){
+        spec->name, scheduler, spec->slurm_bin, pools, count, &spec->managed->slurm, spec->timing,
+        json_at(kits->accepted, "conf"), kits->empty_nodes, kits->empty_partitions});
 }
 
 json_t *kit_slurm_conf(const Kits *kits, const Spec *spec, Error **err)

@@ -19,9 +19,9 @@ static const char *pinned_key(const Cluster *cluster, const char *vm_id, unsigne
 void visit_for_logs(Cluster *cluster, const Machine *machine, unsigned flags, SshFn *done,
                     void *arg)
 {
-    agent_call(cluster,
-               &(Target){machine->instance->address, pinned_key(cluster, machine->vm_id, flags)},
-               &(AgentOrder){"logs", NULL, VISIT_TIMEOUT_MS, flags & WITHOUT_INSTALLING}, done, arg);
+    agent_call(
+        cluster, &(Target){machine->instance->address, pinned_key(cluster, machine->vm_id, flags)},
+        &(AgentOrder){"logs", NULL, VISIT_TIMEOUT_MS, flags & WITHOUT_INSTALLING}, done, arg);
 }
 
 /* By name, since on the daemon's own host the folder may also hold its state. */
@@ -32,9 +32,10 @@ void visit_to_clean_up(Cluster *cluster, const Machine *machine, SshFn *done, vo
     ssh_run(cluster->ssh,
             &(SshCall){.host = address ? address : "no address",
                        .host_key = pinned_key(cluster, machine->vm_id, 0),
-                       .script = "rm -rf /run/pitcrew-agent; cd " AGENT_HOME " 2>/dev/null || exit 0; "
-                                 "rm -f agent agent-* agent.* disk-id* probe-*.out settings.json*; "
-                                 "[ -e state.db ] || rmdir " AGENT_HOME,
+                       .script =
+                           "rm -rf /run/pitcrew-agent; cd " AGENT_HOME " 2>/dev/null || exit 0; "
+                           "rm -f agent agent-* agent.* disk-id* probe-*.out settings.json*; "
+                           "[ -e state.db ] || rmdir " AGENT_HOME,
                        .timeout_ms = VISIT_TIMEOUT_MS},
             done, arg);
 }
@@ -136,9 +137,10 @@ static Inspection *inspection_new(Cluster *cluster, const char *vm_id, const cha
 {
     Inspection *inspection = g_new(Inspection, 1);
     /* A pit stop's node is fenced, so its slurmd may start. */
-    bool admit = (flags & WITH_ADMISSION) ||
-                 ((flags & WITH_CHECKS) && world_stop(cluster->world, vm_id));
-    bool with_kit = (flags & (WITH_CHECKS | WITH_ADMISSION | WITH_KIT)) && !(flags & WITHOUT_INSTALLING);
+    bool admit =
+        (flags & WITH_ADMISSION) || ((flags & WITH_CHECKS) && world_stop(cluster->world, vm_id));
+    bool with_kit =
+        (flags & (WITH_CHECKS | WITH_ADMISSION | WITH_KIT)) && !(flags & WITHOUT_INSTALLING);
 
     *inspection = (Inspection){
         .cluster = cluster,
@@ -168,8 +170,9 @@ void visit(Cluster *cluster, const Machine *machine, const Visit *request, Visit
     const Health *health = health_find(cluster->world, machine->vm_id);
 
     if (flags & WITH_CHECKS)
-        json_object_set_new(body, "checks",
-                            check_request(&cluster->spec->checks, request, &inspection->timeout_ms));
+        json_object_set_new(
+            body, "checks",
+            check_request(&cluster->spec->checks, request, &inspection->timeout_ms));
     if ((flags & WITH_CHECKS) && (flags & WITH_HOOK_SETTINGS))
         json_object_set_new(
             body, "hook",

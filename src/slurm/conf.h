@@ -58,7 +58,8 @@ const char *conf_harmful_change(const json_t *before, const json_t *after);
 
 /* Scripts for root on the scheduler, and readers of what they print. */
 
-/* Has Slurm's own parser read a configuration, and the shell the site's scripts. It changes nothing.
+/* Has Slurm's own parser read a configuration, and the shell the site's scripts. It changes
+ * nothing.
  */
 char *conf_trial_script(const json_t *conf);
 bool conf_trial_read(const char *output, Error **err);

@@ -29,18 +29,18 @@ char *conf_trial_script(const json_t *conf)
 
         g_string_append_printf(script, "printf %%s %s >%s || exit\n", quoted, name);
     }
-    g_string_append(
-        script,
-        "for script in site-*; do\n"
-        "    read -r first <$script; set -f; set -- ${first#??}; set +f\n"
-        "    [ -x \"$1\" ] || echo \"error: $script: there is no interpreter $1\"\n"
-        "    case $first in\n"
-        "    *[/\\ ]bash | */bash\\ *) bash -n $script 2>&1 | sed 's/^/error: /' ;;\n"
-        "    */sh | */sh\\ *) sh -n $script 2>&1 | sed 's/^/error: /' ;;\n"
-        "    esac\n"
-        "done\n"
-        "said=$(SLURM_CONF=$PWD/slurm.conf " PARSE ") || said=\"$said\nerror: Slurm cannot read it\"\n"
-        "printf '%s\\n' \"$said\" | sed \"s|$PWD/||g\"");
+    g_string_append(script,
+                    "for script in site-*; do\n"
+                    "    read -r first <$script; set -f; set -- ${first#??}; set +f\n"
+                    "    [ -x \"$1\" ] || echo \"error: $script: there is no interpreter $1\"\n"
+                    "    case $first in\n"
+                    "    *[/\\ ]bash | */bash\\ *) bash -n $script 2>&1 | sed 's/^/error: /' ;;\n"
+                    "    */sh | */sh\\ *) sh -n $script 2>&1 | sed 's/^/error: /' ;;\n"
+                    "    esac\n"
+                    "done\n"
+                    "said=$(SLURM_CONF=$PWD/slurm.conf " PARSE
+                    ") || said=\"$said\nerror: Slurm cannot read it\"\n"
+                    "printf '%s\\n' \"$said\" | sed \"s|$PWD/||g\"");
     return g_string_free(script, FALSE);
 }
 
@@ -52,7 +52,8 @@ static char *complaint_in(const char *output)
     int count = 0;
 
     for (char **line = lines; *line && count < 2; line++) {
-        const char *error = strstr(*line, "error: "), *start = error ? error : strstr(*line, "fatal: ");
+        const char *error = strstr(*line, "error: "),
+                   *start = error ? error : strstr(*line, "fatal: ");
 
         if (start)
             g_string_append_printf(all, "%s%s", count++ ? "; " : "", start + strlen("error: "));
@@ -75,17 +76,18 @@ char *conf_survey_script(const char *bin, bool with_partitions)
 {
     g_autofree char *quoted = g_shell_quote(bin ? bin : "/usr/bin");
 
-    return g_strdup_printf(
-        "PATH=%s:$PATH; export LC_ALL=C\n"
-        "read_site() { head -c %d " CONF_SITE " | base64 -w0; }\n"
-        "[ -f " CONF_SITE " ] && text=$(read_site) || exit\n"
-        "said=$(" PARSE " | tr '\\n' '\\t')\n"
-        "busy=?\n"
-        "if %s && queue=$(squeue --all --noheader --format=%%P); then\n"
-        "    busy=$(printf '%%s\\n' \"$queue\" | sort -u | tr '\\n' ,)\n"
-        "fi\n"
-        "[ \"$text\" = \"$(read_site)\" ] && printf '" "\\n@survey\\n" "%%s\\n%%s\\n%%s\\n' \"$text\" \"$said\" \"$busy\"\n",
-        quoted, CONF_MOST_BYTES + 1, with_partitions ? "true" : "false");
+    return g_strdup_printf("PATH=%s:$PATH; export LC_ALL=C\n"
+                           "read_site() { head -c %d " CONF_SITE " | base64 -w0; }\n"
+                           "[ -f " CONF_SITE " ] && text=$(read_site) || exit\n"
+                           "said=$(" PARSE " | tr '\\n' '\\t')\n"
+                           "busy=?\n"
+                           "if %s && queue=$(squeue --all --noheader --format=%%P); then\n"
+                           "    busy=$(printf '%%s\\n' \"$queue\" | sort -u | tr '\\n' ,)\n"
+                           "fi\n"
+                           "[ \"$text\" = \"$(read_site)\" ] && printf '"
+                           "\\n@survey\\n"
+                           "%%s\\n%%s\\n%%s\\n' \"$text\" \"$said\" \"$busy\"\n",
+                           quoted, CONF_MOST_BYTES + 1, with_partitions ? "true" : "false");
 }
 
 ConfSurvey *conf_survey_read(const char *output)
@@ -104,7 +106,8 @@ ConfSurvey *conf_survey_read(const char *output)
 
     survey->site_text = g_utf8_make_valid(text, -1);
     survey->complaint = complaint_in(g_strdelimit(parts[SAID], "\t", '\n'));
-    survey->busy_partitions = text_equal(parts[BUSY], "?") ? NULL : g_strsplit(parts[BUSY], ",", -1);
+    survey->busy_partitions =
+        text_equal(parts[BUSY], "?") ? NULL : g_strsplit(parts[BUSY], ",", -1);
     return survey;
 }
 
