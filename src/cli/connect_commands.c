@@ -130,9 +130,9 @@ static const GOptionEntry CONFIG_FLAGS[] = {
 const Command CONNECT_COMMANDS[] = {
     {"connect", "CLUSTER [NODE] [COMMAND...]", "", command_connect,
      "Log in to the login node or another machine, or run the command after -- there.",
-     "pitcrew connect lab --user ada -- sbatch job.sh", CONNECT_FLAGS},
+     "pitcrew connect lab --user user1 -- sbatch job.sh", CONNECT_FLAGS},
     {"ssh-config", "CLUSTER", "json", command_ssh_config,
      "Print entries for ~/.ssh/config, for ssh, scp and VS Code.",
-     "pitcrew ssh-config lab --user ada >~/.ssh/lab.config", CONFIG_FLAGS},
+     "pitcrew ssh-config lab --user user1 >~/.ssh/lab.config", CONFIG_FLAGS},
     {0},
 };

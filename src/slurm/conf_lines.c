@@ -81,7 +81,8 @@ static const char *read_setting(const char *text, ConfSetting *setting)
     else
         return NULL;
     setting->value = g_strndup(value, length);
-    return value + length;
+    /* On a line of its own, that would continue into the next. */
+    return g_str_has_suffix(setting->value, "\\") ? NULL : value + length;
 }
 
 /* Gives the part that it cannot read, or NULL. */

@@ -85,7 +85,7 @@ static json_t *upload(const Place *place, const char *edit, Error **err)
 
     g_autoptr(Project) project = project_read(place->folder, NULL);
 
-    return locker_upload(place->home, project, &(Upload){"ada"}, err);
+    return locker_upload(place->home, project, &(Upload){"user1"}, err);
 }
 
 static void expect_upload(const Place *place, const char *edit, const char *outcome)

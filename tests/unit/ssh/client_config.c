@@ -32,7 +32,7 @@ static json_t *access_with(bool has_login, const char *jump_host)
 
 static void expect(const json_t *access, const char *host, const char *address, const char *jump)
 {
-    g_autofree char *text = client_config_text(access, &(ClientSettings){"ada", NULL, "/a b/keys"}, NULL);
+    g_autofree char *text = client_config_text(access, &(ClientSettings){"user1", NULL, "/a b/keys"}, NULL);
     g_autofree char *path = NULL;
 
     close(g_file_open_tmp("pitcrew-config-XXXXXX", &path, NULL));
@@ -47,7 +47,7 @@ static void expect(const json_t *access, const char *host, const char *address, 
     g_assert_true(text_listed(lines, to));
     g_assert_true(jump ? text_listed(lines, via) : !strstr(outcome->out->str, "proxyjump"));
     g_assert_true(text_listed(lines, "stricthostkeychecking true"));
-    g_assert_true(text_listed(lines, "user ada"));
+    g_assert_true(text_listed(lines, "user user1"));
     g_assert_null(strstr(text, "ProxyCommand"));
 }
 
@@ -80,13 +80,13 @@ static void test_names(void)
 
 static void test_fingerprint(void)
 {
-    g_autoptr(GBytes) key = g_bytes_new_static(KEY " ada at home\n", strlen(KEY " ada at home\n"));
+    g_autoptr(GBytes) key = g_bytes_new_static(KEY " user1 at home\n", strlen(KEY " user1 at home\n"));
     g_autoptr(Outcome) outcome = process_run(&(Command){
         (const char *[]){"ssh-keygen", "-lf", "-", NULL}, .input = key, .timeout_ms = MINUTE_MS});
-    g_autofree char *fingerprint = key_fingerprint(KEY " ada at home");
+    g_autofree char *fingerprint = key_fingerprint(KEY " user1 at home");
 
     g_assert_nonnull(strstr(outcome->out->str, fingerprint));
-    g_assert_cmpstr(key_comment(KEY " ada at home"), ==, "ada at home");
+    g_assert_cmpstr(key_comment(KEY " user1 at home"), ==, "user1 at home");
 }
 
 int main(int argc, char **argv)
