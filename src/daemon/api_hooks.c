@@ -10,15 +10,18 @@
 #include "core/rollout.h"
 #include "daemon/findings.h"
 #include "daemon/hooks.h"
+#include "daemon/kit_parts.h"
 #include "daemon/observe.h"
 #include "daemon/spool.h"
 #include "daemon/tally.h"
+#include "slurm/conf.h"
 #include "slurm/hook_spool.h"
 #include "slurm/hooks.h"
 
 /* A login script may print before ours does. */
 #define OUTPUT_MARK "@pitcrew"
 #define INSTALL_AGAIN "Run `pitcrew hooks install` again."
+#define RECONFIGURE "Run `pitcrew cluster reconfigure`."
 #define SCHEDULER_TIMEOUT_MS (5 * MINUTE_MS)
 #define LISTENER_PATIENCE_MS (15 * SECOND_MS)
 
@@ -104,6 +107,13 @@ static void on_node_answer(const Outcome *outcome, const char *host_key G_GNUC_U
         cluster_wake(call->errand->cluster);
 }
 
+static bool is_set_up(const Kits *kits, const Machine *machine)
+{
+    const KitHost *host = machine ? kit_host(kits, machine->vm_id) : NULL;
+
+    return host && kit_is_tended(kits, host) && kit_state(kits, host) == SETUP_PASSED;
+}
+
 /* Every node of the cluster gets the Epilog, also one that is in no pool. Gives how many it asks.
  */
 static int ask_nodes(Errand *errand, const char *script)
@@ -114,7 +124,8 @@ static int ask_nodes(Errand *errand, const char *script)
     EACH (const Node, node, world->slurm ? world->slurm->nodes : NULL) {
         const Machine *machine = world_machine_of_node(world, node->name);
 
-        if (node->powered_down || node->down || (machine && !machine->instance->running))
+        if (node->powered_down || node->down || (machine && !machine->instance->running) ||
+            (cluster->spec->managed && !is_set_up(cluster->kits, machine)))
             continue;
         if (!machine || !machine->instance->address) {
             tally_add(errand->unasked, node->name, "it is in none of the cluster file's pools");
@@ -193,6 +204,19 @@ static void await_listener(const Spool *spool)
         task_wait();
 }
 
+static void conclude_status(const Spool *spool, json_t *status)
+{
+    json_t *problems = json_at(status, "problems");
+
+    await_listener(spool);
+    if (!spool_is_followed(spool))
+        finding_add(problems, INSTALL_AGAIN, "this daemon does not follow the spool");
+    else if (spool_trouble(spool))
+        finding_add(problems, NULL, "the spool cannot be followed: %s", spool_trouble(spool));
+    json_object_set_new(status, "following", json_boolean(spool_is_listening(spool)));
+    json_object_set_new(status, "intact", json_boolean(json_array_size(problems) == 0));
+}
+
 static void find_problems(const HookSite *site, const Spool *spool, json_t *status)
 {
     json_t *problems = json_at(status, "problems");
@@ -205,16 +229,48 @@ static void find_problems(const HookSite *site, const Spool *spool, json_t *stat
                     "the hooks' scripts, their spool or Slurm's settings are not as we left them");
     else if (!plan || !hooks_reach_nodes(site, plan, &err))
         finding_add(problems, err->remedy, "%s", err->cause);
-    await_listener(spool);
-    if (!spool_is_followed(spool))
-        finding_add(problems, INSTALL_AGAIN, "this daemon does not follow the spool");
-    else if (spool_trouble(spool))
-        finding_add(problems, NULL, "the spool cannot be followed: %s", spool_trouble(spool));
     json_object_set_new(status, "epilog", json_text(plan ? plan->epilog : NULL));
     json_object_set_new(status, "epilog_slurmctld",
                         json_text(plan ? plan->controller_epilog : NULL));
-    json_object_set_new(status, "following", json_boolean(spool_is_listening(spool)));
-    json_object_set_new(status, "intact", json_boolean(json_array_size(problems) == 0));
+    conclude_status(spool, status);
+}
+
+static void find_damaged_nodes(Errand *errand, const char *script, json_t *problems)
+{
+    g_autoptr(Tally) lacking = errand->lacking = tally_new();
+    g_autoptr(Tally) unasked = errand->unasked = tally_new();
+    g_autoptr(Error) err = NULL;
+
+    ask_nodes(errand, script);
+    while (errand->pending > 0)
+        task_wait();
+    if (refuse_for(lacking, "on", RECONFIGURE, &err))
+        finding_add(problems, err->remedy, "%s", err->cause);
+}
+
+/* Here the hooks are files of every kit, once the scheduler has had one. */
+static json_t *managed_status(Errand *errand)
+{
+    const Cluster *cluster = errand->cluster;
+    const json_t *conf = json_at(cluster->kits->accepted, "conf");
+    json_t *problems = json_array();
+    json_t *status = json_pack("{sb sb sb ss ss so}", "installed", conf != NULL, "intact", false,
+                               "following", false, "epilog", CONF_EPILOG, "epilog_slurmctld",
+                               CONF_CONTROLLER_EPILOG, "problems", problems);
+
+    if (!conf)
+        return status;
+
+    g_autofree char *for_scheduler = conf_hooks_script(conf, cluster->spec->slurm_bin, true);
+    g_autofree char *for_nodes = conf_hooks_script(conf, cluster->spec->slurm_bin, false);
+    g_autoptr(Error) err = NULL;
+
+    g_free(on_scheduler(for_scheduler, errand, &err));
+    if (err)
+        finding_add(problems, err->remedy ? err->remedy : RECONFIGURE, "%s", err->cause);
+    find_damaged_nodes(errand, for_nodes, problems);
+    conclude_status(cluster->spool, status);
+    return status;
 }
 
 json_t *hooks_status(Cluster *cluster, Error **err)
@@ -222,6 +278,8 @@ json_t *hooks_status(Cluster *cluster, Error **err)
     g_auto(Errand) errand = {NULL};
 
     errand_begin(&errand, cluster, true);
+    if (cluster->spec->managed)
+        return managed_status(&errand);
 
     g_autoptr(HookPlan) removal = hooks_plan(&errand.site, false, err);
 

@@ -64,6 +64,10 @@ const char *conf_harmful_change(const json_t *before, const json_t *after);
 char *conf_trial_script(const json_t *conf);
 bool conf_trial_read(const char *output, Error **err);
 
+/* Fails, saying why, unless the machine has our hooks as they are in `conf`. On the controller's,
+ * Slurm must also be running with them. */
+char *conf_hooks_script(const json_t *conf, const char *bin, bool on_controller);
+
 typedef struct {
     char *site_text;
     char *complaint;        /* of Slurm's parser about the files as they are, or NULL */

@@ -71,6 +71,38 @@ bool conf_trial_read(const char *output, Error **err)
     return !complaint;
 }
 
+static void check_hook(GString *script, const json_t *conf, const char *path)
+{
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, conf_file(conf, path), -1);
+
+    g_string_append_printf(script, "intact %s %s\n", path, hash);
+}
+
+char *conf_hooks_script(const json_t *conf, const char *bin, bool on_controller)
+{
+    g_autofree char *quoted = g_shell_quote(bin ? bin : "/usr/bin");
+    GString *script = g_string_new(NULL);
+
+    g_string_printf(script,
+                    "PATH=%s:$PATH\n"
+                    "fail() { echo \"$1\" >&2; exit 1; }\n"
+                    "intact() {\n"
+                    "    [ -x $1 ] && [ \"$(sha256sum <$1)\" = \"$2  -\" ] ||\n"
+                    "        fail \"$1 is not as we left it\"\n"
+                    "}\n",
+                    quoted);
+    check_hook(script, conf, CONF_EPILOG);
+    if (!on_controller)
+        return g_string_free(script, FALSE);
+    check_hook(script, conf, CONF_CONTROLLER_EPILOG);
+    g_string_append(script, "config=$(scontrol show config) || exit\n"
+                            "for hook in " CONF_EPILOG " " CONF_CONTROLLER_EPILOG "; do\n"
+                            "    echo \"$config\" | grep -q \"^Epilog.* = $hook\\$\" ||\n"
+                            "        fail \"Slurm does not run $hook\"\n"
+                            "done");
+    return g_string_free(script, FALSE);
+}
+
 /* The text is read once more at the end, lest the parser have seen another. */
 char *conf_survey_script(const char *bin, bool with_partitions)
 {
