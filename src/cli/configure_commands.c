@@ -47,7 +47,8 @@ static char *describe_progress(const json_t *setup)
         all += json_bool_at(machine, "in_service");
         ready += json_bool_at(machine, "in_service") && !json_at(machine, "detail");
     }
-    return g_strdup_printf("%d of %d machine%s up to date.", ready, all, all == 1 ? " is" : "s are");
+    return g_strdup_printf("%d of %d machine%s up to date.", ready, all,
+                           all == 1 ? " is" : "s are");
 }
 
 /* The daemon does the work whether or not anybody waits, also after a crash. */
@@ -70,10 +71,11 @@ static int await_machines(const Invocation *call, json_t *reply, bool may_be_und
         text_set(&said, progress);
     }
     bool undone = may_be_undone && !json_bool_at(reply, "needless") &&
-             json_int_at(setup, "undone.version") >= json_int_at(reply, "version");
+                  json_int_at(setup, "undone.version") >= json_int_at(reply, "version");
 
     json_object_set(reply, "machines", json_at(setup, "machines"));
-    json_object_set_new(reply, "undone", json_text(undone ? json_text_at(setup, "undone.cause") : NULL));
+    json_object_set_new(reply, "undone",
+                        json_text(undone ? json_text_at(setup, "undone.cause") : NULL));
     if (undone && aloud)
         say("The change was undone: %s", shown(setup, "undone.cause"));
     if (undone)
@@ -86,7 +88,8 @@ static int configure(const Invocation *call, const char *path, json_t *body, Err
 {
     const Options *options = call->options;
     g_autoptr(json_t) owned = body;
-    g_autoptr(json_t) reply = body ? change(call, call->operands[0], path, body, show_preview, err) : NULL;
+    g_autoptr(json_t) reply =
+        body ? change(call, call->operands[0], path, body, show_preview, err) : NULL;
     int status = EXIT_DONE;
 
     if (!reply)
@@ -101,7 +104,8 @@ static int configure(const Invocation *call, const char *path, json_t *body, Err
     return status;
 }
 
-static int look(const Invocation *call, const char *path, void (*show)(const json_t *reply), Error **err)
+static int look(const Invocation *call, const char *path, void (*show)(const json_t *reply),
+                Error **err)
 {
     json_decref(view(call, path, show, err));
     return EXIT_DONE;
@@ -115,7 +119,8 @@ static bool add_keys_of(const char *path, json_t *keys, Error **err)
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
 
     if (text && (strstr(text, "PRIVATE KEY-----") || strstr(text, "PuTTY-User-Key-File"))) {
-        error_set(err, ERR_INVALID, "Give the matching .pub file; `ssh-keygen -y -f FILE` prints it.",
+        error_set(err, ERR_INVALID,
+                  "Give the matching .pub file; `ssh-keygen -y -f FILE` prints it.",
                   "%s holds a private key; expected a public one", path);
         return false;
     }
@@ -152,7 +157,8 @@ static void show_keys(const json_t *reply)
     Table *table = table_new("", "ACCOUNT\tFINGERPRINT\tCOMMENT");
 
     JSON_EACH (key, json_at(reply, "public_keys"))
-        table_row(table, shown(reply, "account"), shown(key, "fingerprint"), shown(key, "comment"), NULL);
+        table_row(table, shown(reply, "account"), shown(key, "fingerprint"), shown(key, "comment"),
+                  NULL);
     table_finish(table);
 }
 
@@ -173,7 +179,8 @@ static int command_user_add(const Invocation *call, Error **err)
 
 static int command_user_revoke(const Invocation *call, Error **err)
 {
-    return configure(call, "/users/revoke", json_pack("{so}", "name", json_text(call->operands[1])), err);
+    return configure(call, "/users/revoke", json_pack("{so}", "name", json_text(call->operands[1])),
+                     err);
 }
 
 static void show_users(const json_t *reply)
@@ -186,9 +193,11 @@ static void show_users(const json_t *reply)
 
     JSON_EACH (user, json_at(reply, "users")) {
         g_autofree char *uid = g_strdup_printf("%d", (int)json_int_at(user, "uid"));
-        g_autofree char *keys = g_strdup_printf("%zu", json_array_size(json_at(user, "public_keys")));
+        g_autofree char *keys =
+            g_strdup_printf("%zu", json_array_size(json_at(user, "public_keys")));
 
-        table_row(table, shown(user, "name"), uid, json_bool_at(user, "revoked") ? "revoked" : "active",
+        table_row(table, shown(user, "name"), uid,
+                  json_bool_at(user, "revoked") ? "revoked" : "active",
                   json_bool_at(user, "sudo") ? "yes" : "no", keys, shown(user, "home"), NULL);
     }
     table_finish(table);
@@ -221,18 +230,18 @@ static bool add_partition(json_t *body, Error **err)
     }
     if (own.partition)
         json_object_set_new(body, "partition",
-                            json_pack("{so so so so so?}", "name", json_text(own.partition), "nodes",
-                                      json_text(own.nodes), "pools", json_strv(pools), "options",
-                                      json_strv(own.options), "default",
+                            json_pack("{so so so so so?}", "name", json_text(own.partition),
+                                      "nodes", json_text(own.nodes), "pools", json_strv(pools),
+                                      "options", json_strv(own.options), "default",
                                       own.is_default ? json_true() : NULL));
     return true;
 }
 
 static int command_slurm_set(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) body = json_pack("{so so so}", "lines", json_strv(own.lines), "unset",
-                                       json_strv(own.unset), "remove_partitions",
-                                       json_strv(own.remove_partitions));
+    g_autoptr(json_t) body =
+        json_pack("{so so so}", "lines", json_strv(own.lines), "unset", json_strv(own.unset),
+                  "remove_partitions", json_strv(own.remove_partitions));
 
     if (!add_file(body, "extra", own.extra, err) || !add_file(body, "prolog", own.prolog, err) ||
         !add_file(body, "epilog", own.epilog, err) ||
@@ -291,8 +300,8 @@ static void show_slurm(const json_t *reply)
     say("Version %d, %s.", (int)json_int_at(reply, "version"),
         json_bool_at(reply, "in_force") ? "in force" : "not yet in force");
     JSON_EACH (partition, json_at(reply, "partitions"))
-        table_row(table, shown(partition, "name"), partition_state(partition), shown(partition, "nodes"),
-                  shown(partition, "options"), NULL);
+        table_row(table, shown(partition, "name"), partition_state(partition),
+                  shown(partition, "nodes"), shown(partition, "options"), NULL);
     table_finish(table);
     show_text("Extra lines", json_text_at(reply, "extra"));
     show_text("Prolog", json_text_at(reply, "prolog"));
@@ -312,8 +321,8 @@ static void show_history(const json_t *reply)
     JSON_EACH (version, json_at(reply, "versions")) {
         g_autofree char *time = local_time(version, "time", "%F %T");
 
-        say("Version %d, %s: %s %s", (int)json_int_at(version, "version"), time, shown(version, "who"),
-            shown(version, "why"));
+        say("Version %d, %s: %s %s", (int)json_int_at(version, "version"), time,
+            shown(version, "who"), shown(version, "why"));
         JSON_EACH (line, json_at(version, "changes"))
             say("  %s", json_string_value(line));
     }
@@ -339,8 +348,8 @@ static int command_slurm_diff(const Invocation *call, Error **err)
         (call->operands[2] && !read_version(call->operands[2], &to, err)))
         return EXIT_USAGE;
 
-    g_autofree char *path =
-        g_strdup_printf(to ? "/slurm/diff?from=%d&to=%d" : "/slurm/diff?from=%d", (int)from, (int)to);
+    g_autofree char *path = g_strdup_printf(
+        to ? "/slurm/diff?from=%d&to=%d" : "/slurm/diff?from=%d", (int)from, (int)to);
 
     return look(call, path, show_diff, err);
 }
@@ -355,8 +364,8 @@ static void show_setup(const json_t *setup)
         g_autoptr(GString) stages = g_string_new(NULL);
 
         JSON_EACH (stage, json_at(machine, "stages"))
-            g_string_append_printf(stages, "%s%s %.1fs", stages->len ? ", " : "", shown(stage, "name"),
-                                   (double)json_int_at(stage, "ms") / 1000);
+            g_string_append_printf(stages, "%s%s %.1fs", stages->len ? ", " : "",
+                                   shown(stage, "name"), (double)json_int_at(stage, "ms") / 1000);
         table_row(table, shown(machine, "name"), shown(machine, "state"),
                   json_at(machine, "detail") ? shown(machine, "detail") : stages->str, NULL);
     }
@@ -396,7 +405,8 @@ static int command_reconfigure(const Invocation *call, Error **err)
 {
     const Options *options = call->options;
     g_autoptr(json_t) body = json_object();
-    g_autoptr(json_t) reply = change(call, call->operands[0], "/reconfigure", body, show_drift, err);
+    g_autoptr(json_t) reply =
+        change(call, call->operands[0], "/reconfigure", body, show_drift, err);
     size_t count = json_array_size(json_at(reply, "changes"));
 
     if (reply && options->json)
@@ -423,7 +433,8 @@ static const GOptionEntry SET_FLAGS[] = {
     VALUES("line", &own.lines, "KEY=VALUE", "Add an extra line, in place of any with that key"),
     VALUES("unset", &own.unset, "KEY", "Remove an extra line"),
     VALUE("extra", &own.extra, "FILE", "Replace all the extra lines"),
-    VALUE("prolog", &own.prolog, "FILE", "Run this on a node before each job; an empty file removes it"),
+    VALUE("prolog", &own.prolog, "FILE",
+          "Run this on a node before each job; an empty file removes it"),
     VALUE("epilog", &own.epilog, "FILE", "Likewise, after each job"),
     VALUE("prolog-slurmctld", &own.prolog_slurmctld, "FILE", "Likewise, on the scheduler"),
     VALUE("epilog-slurmctld", &own.epilog_slurmctld, "FILE", "Likewise, on the scheduler"),
@@ -438,7 +449,8 @@ static const GOptionEntry SET_FLAGS[] = {
 
 const Command CONFIGURE_COMMANDS[] = {
     {"cluster setup", "CLUSTER", "json", command_setup,
-     "Show how each machine's set-up stands, and how long its stages took.", "pitcrew cluster setup lab"},
+     "Show how each machine's set-up stands, and how long its stages took.",
+     "pitcrew cluster setup lab"},
     {"cluster reconfigure", "CLUSTER", CHANGING, command_reconfigure,
      "Push the stored configuration again, and report what had drifted.",
      "pitcrew cluster reconfigure lab"},
@@ -448,19 +460,23 @@ const Command CONFIGURE_COMMANDS[] = {
     {"keys list", "CLUSTER", "json", command_keys_list, "List the administrators' SSH keys.",
      "pitcrew keys list lab"},
     {"user add", "CLUSTER NAME KEY_FILE...", CHANGING, command_user_add,
-     "Add a login user, or give one other keys.", "pitcrew user add lab user1 user1.pub --wait", USER_FLAGS},
-    {"user list", "CLUSTER", "json", command_user_list, "List the login users.", "pitcrew user list lab"},
+     "Add a login user, or give one other keys.", "pitcrew user add lab user1 user1.pub --wait",
+     USER_FLAGS},
+    {"user list", "CLUSTER", "json", command_user_list, "List the login users.",
+     "pitcrew user list lab"},
     {"user revoke", "CLUSTER NAME", CHANGING, command_user_revoke,
      "Shut a login user out, keeping their files.", "pitcrew user revoke lab user1 --wait"},
     {"slurm show", "CLUSTER", "json", command_slurm_show,
      "Show the partitions, the extra lines and the scripts.", "pitcrew slurm show lab", SHOW_FLAGS},
     {"slurm set", "CLUSTER", CHANGING, command_slurm_set,
      "Change Slurm's configuration, without touching running jobs.",
-     "pitcrew slurm set lab --partition short --pools hpc --option MaxTime=1:00:00 --wait", SET_FLAGS},
+     "pitcrew slurm set lab --partition short --pools hpc --option MaxTime=1:00:00 --wait",
+     SET_FLAGS},
     {"slurm history", "CLUSTER", "json", command_slurm_history,
      "List the changes to Slurm's configuration.", "pitcrew slurm history lab"},
     {"slurm diff", "CLUSTER FROM [TO]", "json", command_slurm_diff,
-     "Compare the Slurm settings of a version with another's, or the latest.", "pitcrew slurm diff lab 3"},
+     "Compare the Slurm settings of a version with another's, or the latest.",
+     "pitcrew slurm diff lab 3"},
     {"slurm revert", "CLUSTER VERSION", CHANGING, command_slurm_revert,
      "Go back to the Slurm settings of an earlier version.", "pitcrew slurm revert lab 3 --wait"},
     {0},

@@ -11,7 +11,8 @@
 #include "common/text.h"
 #include "ssh/client_config.h"
 
-/* After ours, so that they add only what we leave open: usual keys, and the way to the jump host. */
+/* After ours, so that they add only what we leave open: usual keys, and the way to the jump host.
+ */
 #define USUAL_CONFIG "Match all\nInclude ~/.ssh/config /etc/ssh/ssh_config\n"
 
 static char *user, *identity, *known_hosts;
@@ -46,12 +47,15 @@ static char *make_config(const json_t *access, Error **err)
 {
     const char *account = user ? user : json_text_at(access, "account");
     bool as_daemon = !identity && text_equal(account, json_text_at(access, "own_account"));
-    g_autofree char *key_file = absolute(as_daemon ? json_text_at(access, "own_key_file") : identity);
-    g_autofree char *keys_path = known_hosts ? absolute(known_hosts) : path_at_home(access, ".known_hosts");
+    g_autofree char *key_file =
+        absolute(as_daemon ? json_text_at(access, "own_key_file") : identity);
+    g_autofree char *keys_path =
+        known_hosts ? absolute(known_hosts) : path_at_home(access, ".known_hosts");
     g_autofree char *keys = client_config_known_hosts(access);
 
     if (key_file && !g_file_test(key_file, G_FILE_TEST_EXISTS)) {
-        error_set(err, ERR_INVALID, "Give the file of a private key.", "there is no file %s", key_file);
+        error_set(err, ERR_INVALID, "Give the file of a private key.", "there is no file %s",
+                  key_file);
         return NULL;
     }
     if (!write_file(keys_path, keys, err))
@@ -112,7 +116,8 @@ static int command_connect(const Invocation *call, Error **err)
     for (char **word = call->operands + leading; *word; word++)
         text_append(&argv, *word);
     execvp(argv[0], argv);
-    error_set(err, ERR_FAILED, "Install OpenSSH's client.", "cannot run ssh: %s", g_strerror(errno));
+    error_set(err, ERR_FAILED, "Install OpenSSH's client.", "cannot run ssh: %s",
+              g_strerror(errno));
     return EXIT_FAILED;
 }
 

@@ -9,8 +9,8 @@
 
 enum { LONGEST_CHANGE = 300, MOST_CHANGES = 100 };
 
-json_t *configure_amend(Request *request, const json_t *definition, json_t *changes, const char *why,
-                        Error **err)
+json_t *configure_amend(Request *request, const json_t *definition, json_t *changes,
+                        const char *why, Error **err)
 {
     Cluster *cluster = request->cluster;
     g_autoptr(json_t) reply = json_pack("{so}", "changes", changes);
@@ -119,7 +119,8 @@ static void mend_all(Cluster *cluster, bool the_scheduler, bool dry_run, json_t 
             continue;
 
         const char *why_not = hindrance(kits, host);
-        json_t *result = json_pack("{ss s[] ss?}", "name", host->name, "drifted", "failure", why_not);
+        json_t *result =
+            json_pack("{ss s[] ss?}", "name", host->name, "drifted", "failure", why_not);
         Target target = kit_target(kits, host);
 
         json_array_append_new(results, result);
@@ -142,7 +143,8 @@ static json_t *describe_drift(const json_t *results)
 
     JSON_EACH (result, results) {
         JSON_EACH (change, json_at(result, "drifted"))
-            json_append_textf(lines, "%s: %s", json_text_at(result, "name"), json_string_value(change));
+            json_append_textf(lines, "%s: %s", json_text_at(result, "name"),
+                              json_string_value(change));
     }
     return lines;
 }

@@ -1,5 +1,5 @@
-/* Who may log in, and how to get there. The daemon's own account and key are no part of any of this,
- * so nothing here can lock it out. */
+/* Who may log in, and how to get there. The daemon's own account and key are no part of any of
+ * this, so nothing here can lock it out. */
 #include "daemon/api_configure.h"
 
 #include "common/each.h"
@@ -116,11 +116,11 @@ json_t *api_users(Request *request, Error **err)
         const UserSpec *user = find_user(spec, name);
         bool active = user && !user->revoked;
 
-        json_array_append_new(
-            users, json_pack("{ss sO so sb sb so}", "name", name, "uid", uid, "home",
-                             json_textf("%s/%s", spec->managed->homes, name), "revoked", !active,
-                             "sudo", active && user->sudo, "public_keys",
-                             describe_keys(active ? user->keys : NULL)));
+        json_array_append_new(users,
+                              json_pack("{ss sO so sb sb so}", "name", name, "uid", uid, "home",
+                                        json_textf("%s/%s", spec->managed->homes, name), "revoked",
+                                        !active, "sudo", active && user->sudo, "public_keys",
+                                        describe_keys(active ? user->keys : NULL)));
     }
     return json_pack("{so}", "users", users);
 }
@@ -140,8 +140,8 @@ static json_t *entry_for(json_t *definition, const char *name)
     return entry;
 }
 
-static void tell_user(json_t *changes, const Spec *spec, const UserSpec *before, const UserSpec *after,
-                      int64_t uid)
+static void tell_user(json_t *changes, const Spec *spec, const UserSpec *before,
+                      const UserSpec *after, int64_t uid)
 {
     bool was_active = before && !before->revoked;
 
@@ -150,7 +150,8 @@ static void tell_user(json_t *changes, const Spec *spec, const UserSpec *before,
                           before ? "Reinstate" : "Add", after->name, (int)uid, spec->managed->homes,
                           after->name);
     if (after->sudo != (was_active && before->sudo))
-        json_append_textf(changes, after->sudo ? "Give %s sudo on every machine." : "Take sudo from %s.",
+        json_append_textf(changes,
+                          after->sudo ? "Give %s sudo on every machine." : "Take sudo from %s.",
                           after->name);
     tell_keys(changes, was_active ? before->keys : NULL, after->keys);
 }
@@ -200,7 +201,8 @@ static void tell_of_jobs(json_t *changes, const World *world, const char *name)
     EACH (const Job, job, world->slurm ? world->slurm->jobs : NULL)
         count += text_equal(job->user, name);
     if (count > 0)
-        json_append_textf(changes, "Leave %d running job%s alone; `scancel --user %s` would end that.",
+        json_append_textf(changes,
+                          "Leave %d running job%s alone; `scancel --user %s` would end that.",
                           count, count == 1 ? "" : "s", name);
 }
 
@@ -236,10 +238,10 @@ static void add_place(json_t *places, const Cluster *cluster, const Head *place,
     const char *key = place->vm_id ? g_hash_table_lookup(cluster->host_keys, place->vm_id) : NULL;
 
     if (place->address && place->name)
-        json_array_append_new(places, json_pack("{ss ss ss ss? ss?}", "name", place->name, "role",
-                                                KIT_ROLE_NAMES[role], "address", place->address,
-                                                "public_address", place->public_address, "host_key",
-                                                key));
+        json_array_append_new(places,
+                              json_pack("{ss ss ss ss? ss?}", "name", place->name, "role",
+                                        KIT_ROLE_NAMES[role], "address", place->address,
+                                        "public_address", place->public_address, "host_key", key));
 }
 
 json_t *api_access(Request *request, Error **err)
@@ -267,7 +269,9 @@ json_t *api_access(Request *request, Error **err)
     }
     if (!heads)
         add_place(places, cluster,
-                  &(Head){.name = scheduler, .vm_id = spec->scheduler_host, .address = spec->scheduler_host},
+                  &(Head){.name = scheduler,
+                          .vm_id = spec->scheduler_host,
+                          .address = spec->scheduler_host},
                   KIT_SCHEDULER);
     EACH (const Machine, machine, cluster->world->machines)
         add_place(places, cluster,

@@ -9,8 +9,8 @@
 #include "slurm/conf.h"
 #include "slurm/conf_lines.h"
 
-static const char *const TEXTS[] = {"extra",  "prolog",           "epilog",
-                                    "prolog_slurmctld", "epilog_slurmctld"};
+static const char *const TEXTS[] = {"extra", "prolog", "epilog", "prolog_slurmctld",
+                                    "epilog_slurmctld"};
 
 json_t *api_slurm(Request *request, Error **err)
 {
@@ -25,12 +25,13 @@ json_t *api_slurm(Request *request, Error **err)
     json_t *reply =
         json_pack("{si sb sO ss ss ss?}", "version", cluster->version, "in_force",
                   json_equal(conf, json_at(kits->accepted, "conf")), "partitions",
-                  json_at(conf, "partitions"), "slurm_conf", conf_file(conf, CONF_MAIN), "site_conf",
-                  kits->site_text, "site_conf_problem", kits->site_problem);
+                  json_at(conf, "partitions"), "slurm_conf", conf_file(conf, CONF_MAIN),
+                  "site_conf", kits->site_text, "site_conf_problem", kits->site_problem);
 
     for (size_t i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        json_object_set_new(reply, TEXTS[i],
-                            json_text(json_text_at(json_at(cluster->definition, "slurm"), TEXTS[i])));
+        json_object_set_new(
+            reply, TEXTS[i],
+            json_text(json_text_at(json_at(cluster->definition, "slurm"), TEXTS[i])));
     return reply;
 }
 
@@ -49,9 +50,11 @@ static void tell_of_partitions(json_t *changes, const json_t *before, const json
 
         if (json_bool_at(partition, "leaving"))
             json_append_textf(changes,
-                              "The partition %s takes no new job, and goes when it has none left.", name);
+                              "The partition %s takes no new job, and goes when it has none left.",
+                              name);
         else if (!json_bool_at(partition, "live"))
-            json_append_textf(changes, "The partition %s is not live: none of its nodes exists.", name);
+            json_append_textf(changes, "The partition %s is not live: none of its nodes exists.",
+                              name);
     }
     if (before && !json_equal(json_at(before, "restart_key"), json_at(conf, "restart_key")))
         json_append_textf(changes, "Slurm's daemons restart for this. Jobs go on running.");
@@ -90,7 +93,8 @@ static bool edit_lines(json_t *definition, const json_t *edits,
 {
     JSON_EACH (item, edits) {
         const char *words = json_string_value(item);
-        g_autofree char *text = edit(json_text_at(definition, "slurm.extra"), words ? words : "", err);
+        g_autofree char *text =
+            edit(json_text_at(definition, "slurm.extra"), words ? words : "", err);
 
         if (!text)
             return false;
@@ -159,7 +163,8 @@ json_t *api_slurm_revert(Request *request, Error **err)
     int64_t number = json_int_at(request->input, "version");
     g_autoptr(json_t) earlier = version_numbered(request->cluster, number, err);
     g_autoptr(json_t) definition = amend_begin(request->cluster);
-    g_autofree char *why = g_strdup_printf("went back to the Slurm settings of version %d", (int)number);
+    g_autofree char *why =
+        g_strdup_printf("went back to the Slurm settings of version %d", (int)number);
 
     if (!earlier)
         return NULL;

@@ -73,7 +73,8 @@ bool conf_trial_read(const char *output, Error **err)
 
 static void check_hook(GString *script, const json_t *conf, const char *path)
 {
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, conf_file(conf, path), -1);
+    g_autofree char *hash =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, conf_file(conf, path), -1);
 
     g_string_append_printf(script, "intact %s %s\n", path, hash);
 }

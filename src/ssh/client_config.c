@@ -97,11 +97,13 @@ char *client_config_text(const json_t *access, const ClientSettings *settings, E
         error_set(err, ERR_INVALID, NULL, "\"%s\" is not an account's name", settings->user);
         return NULL;
     }
-    g_string_printf(common, "    User %s\n    Port %d\n    StrictHostKeyChecking yes\n"
-                            "    CheckHostIP no\n    UpdateHostKeys no\n",
+    g_string_printf(common,
+                    "    User %s\n    Port %d\n    StrictHostKeyChecking yes\n"
+                    "    CheckHostIP no\n    UpdateHostKeys no\n",
                     settings->user, (int)json_int_at(access, "port"));
     if (!put_path(common, "UserKnownHostsFile", settings->known_hosts_file, err) ||
-        (settings->identity_file && !put_path(common, "IdentityFile", settings->identity_file, err)))
+        (settings->identity_file &&
+         !put_path(common, "IdentityFile", settings->identity_file, err)))
         return NULL;
     if (settings->identity_file)
         g_string_append(common, "    IdentitiesOnly yes\n");

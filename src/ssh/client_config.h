@@ -2,7 +2,8 @@
  *
  * `access` is {"cluster","port","jump_host","machines":[{"name","role","address","public_address",
  * "host_key"}]}. Host keys are looked up under the machine's name, and no other is accepted. A
- * machine whose key is not yet known, or with a name or address that ssh could misread, is left out.
+ * machine whose key is not yet known, or with a name or address that ssh could misread, is left
+ * out.
  */
 #pragma once
 

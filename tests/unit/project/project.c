@@ -51,9 +51,11 @@ static const char *const REFUSALS[][3] = {
     {"crlf", "printf 'true\\r\\n' >" SCRIPTS "20-b.sh", SCRIPTS "20-b.sh has CRLF line endings"},
     {"mark", "printf '\\357\\273\\277true\\n' >" SCRIPTS "b.sh", "b.sh begins with a byte order"},
     {"utf-16", "printf '\\377\\376t\\0' >" SCRIPTS "b.sh", "b.sh is in UTF-16"},
-    {"run-list", "printf '[spec default]\\nrun_list = recipe[a]\\n' >>project.ini", "Chef run_list"},
+    {"run-list", "printf '[spec default]\\nrun_list = recipe[a]\\n' >>project.ini",
+     "Chef run_list"},
     {"cookbook", "mkdir -p specs/default/chef/a; touch specs/default/chef/a/b.rb", "uses Chef"},
-    {"lost-blob", "printf '[blobs]\\nFiles = a.tgz\\n' >>project.ini", "\"a.tgz\", which is missing"},
+    {"lost-blob", "printf '[blobs]\\nFiles = a.tgz\\n' >>project.ini",
+     "\"a.tgz\", which is missing"},
     {"too-large", "truncate -s 3G blobs/huge", "the limit of 2 GiB"},
     {"circle", "ln -s . blobs/again", "folders deep"},
     {"pipe", "mkfifo blobs/pipe", "neither a file nor a folder"},
@@ -102,9 +104,10 @@ static void test_tar_reads_the_archive(Place *place, const void *data G_GNUC_UNU
                                       "mkdir -p $long; head -c 100000 /dev/urandom >$long/x\n"
                                       "chmod 700 $long/x; ln -s ../project.ini blobs/linked",
                                       NULL);
-    g_autofree char *said = shell(place, "mkdir ../out; tar -xf ../projects/tools/*.tar -C ../out\n"
-                                         "diff -r blobs ../out/blobs; diff -r specs ../out/specs\n"
-                                         "stat -c %a ../out/blobs/*/*/x; cat ../projects/*/*.tar | sha256sum");
+    g_autofree char *said =
+        shell(place, "mkdir ../out; tar -xf ../projects/tools/*.tar -C ../out\n"
+                     "diff -r blobs ../out/blobs; diff -r specs ../out/specs\n"
+                     "stat -c %a ../out/blobs/*/*/x; cat ../projects/*/*.tar | sha256sum");
     g_autofree char *expected = g_strdup_printf("700\n%s  -\n", json_text_at(record, "archive"));
 
     g_assert_cmpstr(said, ==, expected);
@@ -135,7 +138,8 @@ static void test_a_used_version_cannot_change(Place *place, const void *data G_G
 
 static void test_any_ini_is_read_or_refused(void)
 {
-    static const char *const BITS[] = {"[", "]", "[a]\n", "k", "=", ":", " ", "\n", "\n ", "#", "\"", "\\"};
+    static const char *const BITS[] = {"[", "]",  "[a]\n", "k", "=",  ":",
+                                       " ", "\n", "\n ",   "#", "\"", "\\"};
     g_autoptr(GRand) rand = g_rand_new_with_seed(7);
 
     for (int round = 0; round < 5000; round++) {
@@ -159,9 +163,12 @@ int main(int argc, char **argv)
 
         g_test_add(name, Place, REFUSALS[i], set_up, test_refusal, tear_down);
     }
-    g_test_add("/project/as-people-write-it", Place, NULL, set_up, test_as_people_write_it, tear_down);
-    g_test_add("/project/tar-reads-the-archive", Place, NULL, set_up, test_tar_reads_the_archive, tear_down);
-    g_test_add("/project/a-used-version-cannot-change", Place, NULL, set_up, test_a_used_version_cannot_change, tear_down);
+    g_test_add("/project/as-people-write-it", Place, NULL, set_up, test_as_people_write_it,
+               tear_down);
+    g_test_add("/project/tar-reads-the-archive", Place, NULL, set_up, test_tar_reads_the_archive,
+               tear_down);
+    g_test_add("/project/a-used-version-cannot-change", Place, NULL, set_up,
+               test_a_used_version_cannot_change, tear_down);
     g_test_add_func("/project/any-ini-is-read-or-refused", test_any_ini_is_read_or_refused);
     return g_test_run();
 }

@@ -33,9 +33,16 @@ static json_t *make(Case with)
     if (with.partition)
         g_ptr_array_add(partitions, with.partition);
     g_assert_true(conf_check(&settings, NULL));
-    return conf_make(&(ConfInput){"lab", "lab-scheduler", NULL, pools, gpu ? 2 : 1, &settings,
+    return conf_make(&(ConfInput){"lab",
+                                  "lab-scheduler",
+                                  NULL,
+                                  pools,
+                                  gpu ? 2 : 1,
+                                  &settings,
                                   {.slurm_poll_ms = 5000, .boot_timeout_ms = 20 * MINUTE_MS},
-                                  with.earlier, empty, empty});
+                                  with.earlier,
+                                  empty,
+                                  empty});
 }
 
 static bool has_line(const json_t *conf, const char *file, const char *line)
@@ -65,9 +72,11 @@ static void test_nodes_follow_from_sizes(void)
                            "PartitionName=hpc Nodes=lab-hpc-[1-4] Default=YES DefMemPerCPU=3696"));
     g_assert_true(has_line(conf, "slurm.conf",
                            "PartitionName=all Nodes=lab-gpu-[1-2],lab-hpc-[1-4] DefMemPerCPU=64"));
-    g_assert_true(has_line(conf, "gres.conf", "NodeName=lab-gpu-[1-2] Name=gpu File=/dev/nvidia[0,1]"));
+    g_assert_true(
+        has_line(conf, "gres.conf", "NodeName=lab-gpu-[1-2] Name=gpu File=/dev/nvidia[0,1]"));
     g_assert_true(has_line(conf, "topology.conf", "SwitchName=pool_hpc Nodes=lab-hpc-[1-4]"));
-    g_assert_true(has_line(conf, "topology.conf", "SwitchName=ethernet Switches=pool_hpc,pool_gpu"));
+    g_assert_true(
+        has_line(conf, "topology.conf", "SwitchName=ethernet Switches=pool_hpc,pool_gpu"));
 }
 
 static void test_power_saving_spares_every_node(void)
@@ -124,8 +133,8 @@ static void test_restarts_only_when_needed(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(json_t) conf = make(cases[i].with);
 
-        g_assert_cmpint(!json_equal(json_at(usual, "restart_key"), json_at(conf, "restart_key")), ==,
-                        cases[i].restarts);
+        g_assert_cmpint(!json_equal(json_at(usual, "restart_key"), json_at(conf, "restart_key")),
+                        ==, cases[i].restarts);
         g_assert_null(conf_harmful_change(usual, conf));
     }
 }
@@ -135,10 +144,10 @@ static void test_leaving_takes_two_steps(void)
     PartitionSpec last = {"last", .nodes = "lab-hpc-4"};
     g_autoptr(json_t) first = make((Case){.partition = &last});
     /* What was seen empty while it was still open proves nothing. */
-    g_autoptr(json_t) second =
-        make((Case){"lab-hpc-[1-2]", .partition = &last, .earlier = first, .empty = "lab-hpc-4,last"});
-    g_autoptr(json_t) third =
-        make((Case){"lab-hpc-[1-2]", .partition = &last, .earlier = second, .empty = "lab-hpc-4,last"});
+    g_autoptr(json_t) second = make(
+        (Case){"lab-hpc-[1-2]", .partition = &last, .earlier = first, .empty = "lab-hpc-4,last"});
+    g_autoptr(json_t) third = make(
+        (Case){"lab-hpc-[1-2]", .partition = &last, .earlier = second, .empty = "lab-hpc-4,last"});
 
     g_assert_true(has_line(second, "slurm.conf", "PartitionName=last State=DRAIN"));
     g_assert_true(mentions(second, "PartitionName=pitcrew-leaving Nodes=lab-hpc-[3-4] Hidden=YES"));
@@ -173,7 +182,8 @@ static void test_no_node_vanishes_unseen(void)
         g_autofree char *hpc = g_strdup_printf("lab-hpc-[%d-%d]", g_rand_int_range(rand, 1, 4),
                                                g_rand_int_range(rand, 4, 9));
         g_autofree char *empty = g_strdup_printf("lab-hpc-%d", g_rand_int_range(rand, 1, 9));
-        Case with = {hpc, g_rand_boolean(rand) ? "lab-gpu-1" : NULL, .earlier = earlier, .empty = empty};
+        Case with = {hpc, g_rand_boolean(rand) ? "lab-gpu-1" : NULL, .earlier = earlier,
+                     .empty = empty};
         json_t *conf = make(with);
         g_autoptr(json_t) again = make((Case){with.hpc, with.gpu, .earlier = conf});
         g_auto(GStrv) before = defined_nodes(earlier), after = defined_nodes(conf);
@@ -225,7 +235,8 @@ static void test_editing_lines(void)
 /* Whatever is accepted, the lines that we write for it set nothing else and swallow no other. */
 static void test_extra_stays_in_its_lines(void)
 {
-    static const char *const BITS[] = {"A", "=", "=", " ", "\n", "\\", "#", "\"", "SuspendTime", "1", "B=2"};
+    static const char *const BITS[] = {"A", "=",  "=",           " ", "\n", "\\",
+                                       "#", "\"", "SuspendTime", "1", "B=2"};
     g_autoptr(GRand) rand = g_rand_new_with_seed(6);
     int accepted = 0;
 
@@ -251,8 +262,8 @@ static void test_trial_finds_a_broken_script(void)
     g_autoptr(json_t) conf = make((Case){.prolog = "#!/bin/sh\nif true; then 'x\n"});
     g_autofree char *trial = conf_trial_script(conf);
     g_autofree char *script = g_strconcat("scontrol() { :; }\n", trial, NULL);
-    g_autoptr(Outcome) outcome =
-        process_run(&(Command){(const char *[]){"sh", "-c", script, NULL}, .timeout_ms = MINUTE_MS});
+    g_autoptr(Outcome) outcome = process_run(
+        &(Command){(const char *[]){"sh", "-c", script, NULL}, .timeout_ms = MINUTE_MS});
     g_autoptr(Error) err = NULL;
 
     g_assert_false(conf_trial_read(outcome->out->str, &err));

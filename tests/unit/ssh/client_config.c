@@ -13,7 +13,8 @@
 
 static json_t *machine(const char *name, const char *role, const char *address, const char *key)
 {
-    return json_pack("{ss ss ss ss?}", "name", name, "role", role, "address", address, "host_key", key);
+    return json_pack("{ss ss ss ss?}", "name", name, "role", role, "address", address, "host_key",
+                     key);
 }
 
 static json_t *access_with(bool has_login, const char *jump_host)
@@ -27,12 +28,14 @@ static json_t *access_with(bool has_login, const char *jump_host)
     json_object_set_new(login, "public_address", json_string("192.0.2.1"));
     if (has_login)
         json_array_append(machines, login);
-    return json_pack("{ss si ss? so}", "cluster", "lab", "port", 22, "jump_host", jump_host, "machines", machines);
+    return json_pack("{ss si ss? so}", "cluster", "lab", "port", 22, "jump_host", jump_host,
+                     "machines", machines);
 }
 
 static void expect(const json_t *access, const char *host, const char *address, const char *jump)
 {
-    g_autofree char *text = client_config_text(access, &(ClientSettings){"user1", NULL, "/a b/keys"}, NULL);
+    g_autofree char *text =
+        client_config_text(access, &(ClientSettings){"user1", NULL, "/a b/keys"}, NULL);
     g_autofree char *path = NULL;
 
     close(g_file_open_tmp("pitcrew-config-XXXXXX", &path, NULL));
@@ -41,7 +44,8 @@ static void expect(const json_t *access, const char *host, const char *address, 
     g_autoptr(Outcome) outcome = process_run(
         &(Command){(const char *[]){"ssh", "-G", "-F", path, host, NULL}, .timeout_ms = MINUTE_MS});
     g_auto(GStrv) lines = g_strsplit(outcome->out->str, "\n", -1);
-    g_autofree char *to = g_strconcat("hostname ", address, NULL), *via = g_strconcat("proxyjump ", jump, NULL);
+    g_autofree char *to = g_strconcat("hostname ", address, NULL),
+                    *via = g_strconcat("proxyjump ", jump, NULL);
 
     g_unlink(path);
     g_assert_true(text_listed(lines, to));
@@ -68,19 +72,21 @@ static void test_names(void)
 {
     g_autoptr(json_t) access = access_with(true, NULL);
     static const char *const CASES[][2] = {
-        {NULL, "lab-login-1"}, {"login", "lab-login-1"},   {"scheduler", "lab-scheduler"},
+        {NULL, "lab-login-1"},  {"login", "lab-login-1"},   {"scheduler", "lab-scheduler"},
         {"hpc-1", "lab-hpc-1"}, {"lab-hpc-1", "lab-hpc-1"}, {"lab-hpc-2", NULL},
         {"lab-hpc-9", NULL},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++)
-        g_assert_cmpstr(json_text_at(client_config_machine(access, CASES[i][0], NULL), "name"), ==, CASES[i][1]);
+        g_assert_cmpstr(json_text_at(client_config_machine(access, CASES[i][0], NULL), "name"), ==,
+                        CASES[i][1]);
     g_assert_null(client_config_text(access, &(ClientSettings){"a\nHost *", NULL, "/keys"}, NULL));
 }
 
 static void test_fingerprint(void)
 {
-    g_autoptr(GBytes) key = g_bytes_new_static(KEY " user1 at home\n", strlen(KEY " user1 at home\n"));
+    g_autoptr(GBytes) key =
+        g_bytes_new_static(KEY " user1 at home\n", strlen(KEY " user1 at home\n"));
     g_autoptr(Outcome) outcome = process_run(&(Command){
         (const char *[]){"ssh-keygen", "-lf", "-", NULL}, .input = key, .timeout_ms = MINUTE_MS});
     g_autofree char *fingerprint = key_fingerprint(KEY " user1 at home");
