@@ -376,14 +376,24 @@ static void take_text(HookFile *file, char *text)
     file->after = text;
 }
 
+/* CycleCloud writes slurm.conf anew when it reinstalls the scheduler, and keeps this one. */
+static HookFile *lasting_conf(const HookPlan *plan)
+{
+    EACH (HookFile, conf, plan->confs) {
+        if (g_str_has_suffix(conf->path, "/site_specific.conf"))
+            return conf;
+    }
+    return plan->confs->pdata[0];
+}
+
 /* Names our script in place of the site's, which it is to run, or else in a line of its own. */
 static bool put_in_front(const Planner *planner, const Setting *theirs, const char *key,
                          const char *path, Error **err)
 {
-    HookFile *main = planner->plan->confs->pdata[0];
+    HookFile *conf = lasting_conf(planner->plan);
 
     if (!theirs->entry) {
-        take_text(main, conf_add(main->after, NULL, key, path));
+        take_text(conf, conf_add(conf->after, NULL, key, path));
         return true;
     }
     /* Slurm sends such a script to configless nodes, but only while slurm.conf names it. */
