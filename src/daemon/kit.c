@@ -145,6 +145,7 @@ static void send_hosts(Kits *kits, KitHost *host)
     *update = (Update){kits, g_strdup(host->vm_id), kits->serial};
     kits->errands++;
     host->calls++;
+    host->sent_serial = kits->serial;
     agent_call(kits->cluster, &target, &(AgentOrder){"setup hosts", input, HOSTS_TIMEOUT_MS},
                on_hosts_sent, update);
 }

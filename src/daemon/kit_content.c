@@ -101,11 +101,12 @@ static json_t *config_of(const Stock *stock, const Recipe *recipe, const char *t
     return config;
 }
 
-static json_t *slurm_of(const SlurmSpec *slurm, const json_t *conf)
+static json_t *slurm_of(const Spec *spec, const json_t *conf)
 {
     static const char *const SOURCES[] = {"image", "distribution", "repository", "packages"};
+    const SlurmSpec *slurm = &spec->managed->slurm;
 
-    return json_pack("{ss? ss ss? ss? so ss? sb sO}", "version", slurm->version, "source",
+    return json_pack("{ss? ss? ss ss? ss? so ss? sb sO}", "bin", spec->slurm_bin, "version", slurm->version, "source",
                      SOURCES[slurm->source], "repository", slurm->repository, "repository_key",
                      slurm->repository_key, "packages", json_strv(slurm->packages), "proxy",
                      slurm->proxy, "containers", slurm->containers, "restart_key",
@@ -150,7 +151,7 @@ static json_t *kit_of(const Stock *stock, KitRole role, const Recipe *recipe, co
                      "munge_key", stock->munge_key, "cloud_init", recipe->cloud_init != NULL,
                      "mounts", mounts, "homes", stock->managed->homes, "users", stock->users,
                      "files", files_of(stock, conf, role), "slurm",
-                     slurm_of(&stock->managed->slurm, conf), "projects", projects, "test_projects",
+                     slurm_of(stock->spec, conf), "projects", projects, "test_projects",
                      recipe->test_projects, "config", config_of(stock, recipe, template));
 }
 

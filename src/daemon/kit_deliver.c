@@ -14,6 +14,7 @@ typedef struct {
     char *vm_id, *address, *host_key, *verb;
     bool is_head;
     json_t *kit;
+    int64_t serial; /* of the table of hosts in it */
     char **sent; /* archives */
     DeliveredFn *done;
     void *arg;
@@ -91,6 +92,7 @@ static void on_offered(const Outcome *outcome, const char *host_key G_GNUC_UNUSE
         /* Whatever it said before this run began no longer holds. */
         if (host && !failure && !only_looks) {
             host->state = SETUP_RUNNING;
+            host->hosts_serial = MIN(host->hosts_serial, delivery->serial);
             host->asked_ms = daemon_now_ms();
         }
         finish(delivery, failure ? NULL : report, failure);
@@ -110,8 +112,10 @@ static void offer(Delivery *delivery)
     const KitHost *host = kit_host(cluster->kits, delivery->vm_id);
     json_t *kit = host ? kit_for(cluster->kits, host) : NULL;
 
-    if (kit)
+    if (kit) {
         row_set_json(&delivery->kit, kit);
+        delivery->serial = cluster->kits->serial;
+    }
 
     g_autoptr(GBytes) input = agent_input(delivery->kit);
 

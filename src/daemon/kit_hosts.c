@@ -218,12 +218,15 @@ KitQuestion *kit_question_new(Cluster *cluster, const char *vm_id, bool admit)
 json_t *kit_ask(KitQuestion *question)
 {
     const Kits *kits = question->kits;
-    const KitHost *host = kit_host(kits, question->vm_id);
+    KitHost *host = kit_host(kits, question->vm_id);
     g_autofree char *hash = host ? kit_hash(kits, host) : NULL;
 
     if (hash)
         text_set(&question->hash, hash);
-    question->serial = kits->serial;
+    /* Calls that overlap may land in any order, so only the oldest table among them is certain. */
+    if (host && host->calls <= 1)
+        host->sent_serial = kits->serial;
+    question->serial = host ? host->sent_serial : 0;
     question->asked_ms = daemon_now_ms();
     return json_pack("{ss sO sb sI}", "hash", question->hash, "hosts", kits->table, "admit",
                      question->admit, "wait_ms", (json_int_t)WAIT_MS);
@@ -289,13 +292,9 @@ bool kit_hear(KitQuestion *question, const json_t *report)
 {
     KitHost *host = question ? kit_host(question->kits, question->vm_id) : NULL;
 
-    if (!host || !report)
+    if (!host || !report || question->asked_ms < host->asked_ms)
         return false;
-    /* Of two visits at once, the one that was overtaken may have put an older table back. */
-    if (question->asked_ms < host->asked_ms) {
-        host->hosts_serial = MIN(host->hosts_serial, question->serial);
-        return false;
-    }
+
     Kits *kits = question->kits;
     SetupState before = host->state, state = state_in(report);
     bool same_kit = text_equal(host->hash, question->hash);

@@ -27,7 +27,7 @@ typedef struct {
     char *hash; /* of the kit that `state` is about */
     SetupState state;
     bool admitted;
-    int64_t hosts_serial;
+    int64_t hosts_serial, sent_serial;
     json_t *stages;
     Error *failure;
     bool rejected;
