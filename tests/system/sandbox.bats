@@ -162,8 +162,9 @@ host_network() {
     before=$(host_network)
     up --nodes 1
     [ "$(host_network)" = "$before" ]
-    prints '["10.77.0.0/16"]' jq -c 'map(.dst)' <(in_network ip -json route)
-    prints '["10.77.0.0/16"]' jq -c 'map(.dst)' <(on demo-hpc-1 ip -json route)
+    private='["10.0.0.0/8","10.77.0.0/16","172.16.0.0/12","192.168.0.0/16"]'
+    prints "$private" jq -c 'map(.gateway // .dst)' <(in_network ip -json route)
+    prints "$private" jq -c 'map(.gateway // .dst)' <(on demo-hpc-1 ip -json route)
     prints '[]' jq -c 'map(select(.dst != "fe80::/64"))' <(in_network ip -6 -json route)
 }
 
