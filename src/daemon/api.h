@@ -45,7 +45,7 @@ struct Route {
 extern const Route LIFECYCLE_ROUTES[], CLONE_ROUTES[], CONFIGURE_ROUTES[], PROJECT_ROUTES[],
     SCALE_ROUTES[], HEAD_ROUTES[], COST_ROUTES[], CYCLECLOUD_ROUTES[];
 
-Handler api_actions;
+Handler api_actions, api_images;
 Handler api_cluster_list, api_cluster_show, api_cluster_adopt, api_cluster_release;
 Handler api_status, api_drift, api_events, api_doctor;
 Handler api_upgrade_plan, api_upgrade_start, api_upgrade_status, api_upgrade_control,
