@@ -4,6 +4,7 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "core/scale.h"
 
 const char *mapping_address(const World *world, const Node *node)
 {
@@ -29,6 +30,9 @@ static void index_machines(World *world, GHashTable *by_address, GHashTable *by_
         g_clear_pointer(&machine->ambiguity, g_free);
     }
     EACH (Machine, machine, world->machines) {
+        if (machine->set->scale)
+            continue;
+
         const Instance *instance = machine->instance;
         Machine *twin =
             instance->address ? g_hash_table_lookup(by_address, instance->address) : NULL;
@@ -65,6 +69,15 @@ static void claim(Machine *machine, const Node *node, const char *address, Machi
     machine->node = node;
 }
 
+void mapping_follow_berth(const World *world, Machine *machine)
+{
+    const Berth *berth = scale_berth(world, machine->vm_id);
+
+    text_set(&machine->bound_name, berth && berth_is_bound(berth) ? berth->node : NULL);
+    machine->node =
+        berth && berth_is_in_service(berth) ? snapshot_node(world->slurm, berth->node) : NULL;
+}
+
 void mapping_join(World *world)
 {
     g_autoptr(GHashTable) by_address = g_hash_table_new(g_str_hash, g_str_equal);
@@ -80,7 +93,9 @@ void mapping_join(World *world)
             claim(machine, node, address, g_hash_table_lookup(by_name, name));
     }
     EACH (Machine, machine, world->machines) {
-        if (machine->ambiguity)
+        if (machine->set->scale)
+            mapping_follow_berth(world, machine);
+        else if (machine->ambiguity)
             machine->node = NULL;
     }
 }

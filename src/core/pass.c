@@ -7,6 +7,7 @@
 #include "core/pitstop.h"
 #include "core/repair.h"
 #include "core/rollout.h"
+#include "core/scale.h"
 #include "core/service.h"
 #include "core/setqueue.h"
 #include "core/shelter.h"
@@ -51,6 +52,7 @@ void pass_run(Pass *pass)
     shelter_claim_gate(world);
     EACH (PitStop, stop, world->stops)
         pitstop_next(stop, pass);
+    scale_next(pass);
     health_next(pass);
     casualties_next(pass);
     group_check_next(pass);

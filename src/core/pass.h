@@ -40,6 +40,11 @@ typedef enum {
     DO_UNSHELTER,    /* likewise */
     DO_SWITCH_OFF,   /* node: by the owner's SuspendProgram */
     DO_SWITCH_ON,    /* node: by its ResumeProgram */
+    /* For many nodes at once. list: the nodes; name: the reason that they must still have. */
+    DO_POWER_DOWN,
+    DO_GIVE_UP, /* text: the reason. Sets them down, whatever they run, and powers them down. */
+    DO_BAR,     /* text: the reason. Drains nodes that are powered down. */
+    DO_UNBAR,
     /* These travel with the next JobReport. */
     DO_HOLD_JOB,    /* name: its id; flags: the restarts that it must still have. Requeues it. */
     DO_RELEASE_JOB, /* name: its id; list: nodes to keep it off; text: a comment for its owner */

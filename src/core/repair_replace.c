@@ -3,6 +3,7 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "core/scale.h"
 #include "core/setqueue.h"
 
 enum { MOST_REPORTS = 3 };
@@ -104,7 +105,8 @@ void repair_remove(Repair *repair, PitStop *stop, Pass *pass)
     g_clear_pointer(&stop->cloud_failure, g_free);
     stop->step = STEP_CLOSING;
     stop->faulty = stop->suspect = stop->waits = stop->removed = true;
-    stop->regrow = !pass->world->owner_makes_vms;
+    stop->regrow = !pass->world->owner_makes_vms && !set->scale;
+    scale_replace(pass, repair->vm_id);
     text_set(&stop->why, "its VM has been deleted; waiting for a new one");
     repair_enter(repair, pass, STAGE_REPLACING, "%s", stop->why);
 }
@@ -126,7 +128,7 @@ static const Machine *find_successor(const Repair *repair, const World *world)
         EACH (const Repair, other, world->repairs)
             awaited |=
                 other->stage == STAGE_REPLACING && text_equal(other->node, machine->node->name);
-        if (!awaited && machine->node->stays_up && !world->owner_makes_vms)
+        if (!awaited && machine->node->stays_up && !world->owner_makes_vms && !machine->set->scale)
             found = machine;
     }
     return found;

@@ -12,6 +12,7 @@
 #include "core/health.h"
 #include "core/image.h"
 #include "core/pool.h"
+#include "core/scale.h"
 
 enum { CANARIES = 2 };
 
@@ -226,10 +227,14 @@ void canary_next(Rollout *rollout, Pass *pass)
     text_setf(&rollout->why, "trying %s on the first nodes", image_version(rollout->image));
     if (under_way + working + admission.started > 0 || (wanted > 0 && admission.remaining > 0))
         return;
+    if (wanted > 0 && scale_owes_canaries(world, rollout->pool)) {
+        text_set(&rollout->why, "starting nodes to serve as canaries");
+        return;
+    }
 
     if (proven == 0 && members_in_state(rollout, world, MEMBER_CURRENT) == 0) {
         /* Only a person may put an image that nothing has run into the model. */
-        rollout->auto_approve &= rollout->members->len == 0;
+        rollout->auto_approve &= rollout->members->len == 0 && world->supplies->len == 0;
         await_approval(rollout, pass, "no node could serve as a canary, so the image is untested");
     } else if (rollout->soak_ms > 0 && proven > 0) {
         g_autofree char *length = duration_format(rollout->soak_ms);

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "core/pool.h"
+#include "core/scale.h"
 
 enum { MOST_SKIPS = 3 };
 
@@ -55,7 +56,7 @@ static void enrol(Rollout *rollout, const Machine *machine, Pass *pass)
     else
         member->state = rollout->approved_ms ? MEMBER_UPGRADED : MEMBER_ARRIVED;
     rollout_add_child(rollout, &member->row);
-    if (arrived)
+    if (arrived && !machine->set->scale)
         pass_note(pass, "arrived", member->name, "somebody else has added instance %s to %s, on %s",
                   machine->instance->instance_id, machine->set->name, image_version(image));
 }
@@ -239,6 +240,13 @@ static bool is_fit(Rollout *rollout, Member *member, const Machine *machine, Pas
 
     if (obstacle == OBSTACLE_THEIRS && member->arrived_ms && !machine->node)
         obstacle = OBSTACLE_PASSING;
+    /* A managed pool's node comes and goes within deadlines of its own. */
+    if (machine->set->scale && !machine->node) {
+        bool ours = scale_berth(pass->world, machine->vm_id) != NULL;
+
+        obstacle = ours ? OBSTACLE_REPAIR : OBSTACLE_THEIRS;
+        text_set(&why, ours ? "it is powering up or down" : "somebody else has made its VM");
+    }
     *later = obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_THEIRS;
     if (why || member->claimed)
         text_set(&member->note, why);

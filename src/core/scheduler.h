@@ -49,7 +49,8 @@ typedef struct {
     char *resources; /* CPUs, memory, GRES, features and partitions, in one comparable line */
     char *reason;    /* why it is drained or down; never NULL */
     bool drained, down, silent, powered_down;
-    bool powering_up, powering_down;
+    bool powering_up, powering_down; /* or about to be */
+    bool switched_off;               /* its powering down has begun */
     bool occupied;         /* it holds a job, whether or not `jobs` shows which */
     bool misregistered;    /* it came back with less than it should have */
     bool unfamiliar;       /* its state has a word that we do not know, or a reboot is pending */

@@ -1,4 +1,4 @@
-#include "core/setqueue.h"
+#include "core/setqueue_parts.h"
 
 #include "common/clock.h"
 #include "common/each.h"
@@ -6,8 +6,6 @@
 #include "core/image.h"
 #include "core/pitstop.h"
 #include "core/shelter.h"
-
-enum { MOST_WRITES = 8 };
 
 /* A POST takes no precondition, so the model that it will apply must have been read recently. */
 #define RECENT_MS (30 * SECOND_MS)
@@ -33,6 +31,8 @@ static const Field UPDATE_FIELDS[] = {
     FIELD(SetUpdate, reimage, BOOL),
     FIELD_OF(SetUpdate, remedy, REMEDY_NAMES),
     FIELD(SetUpdate, grows, BOOL),
+    FIELD(SetUpdate, resizes, BOOL),
+    FIELD(SetUpdate, in_doubt, BOOL),
     FIELD(SetUpdate, capacity, INT),
     FIELD_OF(SetUpdate, step, UPDATE_STEP_NAMES),
     FIELD(SetUpdate, attempt, INT),
@@ -46,15 +46,6 @@ static const Field UPDATE_FIELDS[] = {
 
 const RowType MODEL_LOCK_ROW = {"model-lock", sizeof(ModelLock), LOCK_FIELDS};
 const RowType SET_UPDATE_ROW = {"set-update", sizeof(SetUpdate), UPDATE_FIELDS};
-
-typedef struct {
-    SetView *set;
-    SetUpdate *update;
-    ModelLock *lock;
-    Pass *pass;
-    const Timing *timing;
-    const GPtrArray *stops;
-} Queue;
 
 static void enter(Queue *queue, UpdateStep step)
 {
@@ -261,8 +252,7 @@ static void step_writing(Queue *queue)
     reply_clear(reply);
 }
 
-/* True when there is no more to learn from the ticket. */
-static bool follow_ticket(Queue *queue)
+bool queue_follow_ticket(Queue *queue)
 {
     SetUpdate *update = queue->update;
     Reply *reply = &queue->set->reply;
@@ -290,7 +280,7 @@ static bool follow_ticket(Queue *queue)
 
 static void step_awaiting_write(Queue *queue)
 {
-    if (follow_ticket(queue))
+    if (queue_follow_ticket(queue))
         enter(queue, UPDATE_READING);
 }
 
@@ -390,7 +380,7 @@ static void step_sending(Queue *queue)
 
 static void step_awaiting_disks(Queue *queue)
 {
-    if (follow_ticket(queue))
+    if (queue_follow_ticket(queue))
         enter(queue, UPDATE_OBSERVING);
 }
 
@@ -479,7 +469,17 @@ static void start_update(Queue *queue)
     const PitStop *leader = bereft ? bereft : choose_leader(queue);
     bool rests = !queue->lock || is_resting(queue->lock) || queue->lock->stuck;
     Pass *pass = queue->pass;
+    bool grows = false;
+    int64_t resize_ms = queue->set->scale ? resize_wanted_ms(queue, &grows) : INT64_MAX;
 
+    /* Whoever has waited longest goes first. New instances take the model, so it must rest. */
+    if (resize_ms < (leader ? leader->since_ms : INT64_MAX)) {
+        leader = bereft = NULL;
+        if (rests || !grows) {
+            resize_begin(queue, grows);
+            return;
+        }
+    }
     /* A repair must not meet an image that is in the model only for another's update. */
     if (!rests && (bereft || (leader && leader->remedy >= REMEDY_REIMAGE)))
         leader = bereft = NULL;
@@ -545,7 +545,7 @@ void setqueue_next(SetView *set, ModelLock *lock, const GPtrArray *stops, Pass *
         excuse_absence(&queue);
     if (set->update) {
         set->updated_ms = pass->now_ms;
-        STEPS[set->update->step](&queue);
+        (set->update->resizes ? resize_next : STEPS[set->update->step])(&queue);
     } else {
         start_update(&queue);
     }

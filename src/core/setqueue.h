@@ -42,6 +42,8 @@ struct SetUpdate {
     bool model_only, reimage;
     Remedy remedy; /* of a repair */
     bool grows;    /* by one instance, to `capacity`, in place of one that a repair has deleted */
+    bool resizes;  /* it serves berths and not pit stops: as many as want to grow, or are spent */
+    bool in_doubt; /* a write of `capacity` may have been carried out */
     int capacity;
     UpdateStep step;
     int attempt;
@@ -52,7 +54,7 @@ struct SetUpdate {
 
 extern const RowType MODEL_LOCK_ROW, SET_UPDATE_ROW;
 
-/* Without a lock only repairs are served. They never change the model's image. */
+/* Without a lock only repairs and berths are served. They never change the model's image. */
 void setqueue_next(SetView *set, ModelLock *lock, const GPtrArray *stops, Pass *pass);
 /* The `stops` for that, borrowed: most of a large pool may only be waiting for jobs. */
 GPtrArray *setqueue_clients(const World *world);

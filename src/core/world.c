@@ -12,6 +12,7 @@
 #include "core/pitstop.h"
 #include "core/repair.h"
 #include "core/rollout.h"
+#include "core/scale.h"
 #include "core/service.h"
 #include "core/setqueue.h"
 #include "core/shelter.h"
@@ -81,6 +82,9 @@ World *world_new(void)
     world->repairs = g_ptr_array_new_with_free_func(row_free);
     world->casualties = g_ptr_array_new_with_free_func(row_free);
     world->casualties_by_run = g_hash_table_new(g_str_hash, g_str_equal);
+    world->berths = g_ptr_array_new_with_free_func(row_free);
+    world->berths_by_vm = g_hash_table_new(g_str_hash, g_str_equal);
+    world->supplies = g_ptr_array_new_with_free_func(row_free);
     return world;
 }
 
@@ -93,6 +97,9 @@ void world_free(World *world)
     row_free(world->estate);
     row_free(world->service);
     row_free(world->breaker);
+    g_ptr_array_unref(world->supplies);
+    g_hash_table_unref(world->berths_by_vm);
+    g_ptr_array_unref(world->berths);
     g_hash_table_unref(world->casualties_by_run);
     g_ptr_array_unref(world->casualties);
     g_ptr_array_unref(world->repairs);
@@ -170,6 +177,8 @@ const char *machine_name(const Machine *machine)
 {
     if (machine->node)
         return machine->node->name;
+    if (machine->bound_name)
+        return machine->bound_name;
     return machine->instance->computer_name ? machine->instance->computer_name : machine->vm_id;
 }
 
@@ -188,6 +197,19 @@ static void remap(World *world)
         if (machine->node)
             g_hash_table_insert(world->machines_by_node, machine->node->name, machine);
     }
+}
+
+void world_map_berth(World *world, const Berth *berth)
+{
+    Machine *machine = world_machine(world, berth->vm_id);
+
+    if (!machine)
+        return;
+    if (machine->node)
+        g_hash_table_remove(world->machines_by_node, machine->node->name);
+    mapping_follow_berth(world, machine);
+    if (machine->node)
+        g_hash_table_insert(world->machines_by_node, machine->node->name, machine);
 }
 
 void world_see_slurm(World *world, Snapshot *snapshot)
@@ -289,6 +311,12 @@ static bool place_row(World *world, Row *row)
     } else if (row->type == &CASUALTY_ROW) {
         g_ptr_array_add(world->casualties, row);
         g_hash_table_insert(world->casualties_by_run, ((Casualty *)row)->run, row);
+    } else if (row->type == &BERTH_ROW) {
+        g_ptr_array_add(world->berths, row);
+        if (((Berth *)row)->vm_id)
+            g_hash_table_insert(world->berths_by_vm, ((Berth *)row)->vm_id, row);
+    } else if (row->type == &SUPPLY_ROW) {
+        g_ptr_array_add(world->supplies, row);
     } else if (row->type == &BREAKER_ROW && !world->breaker) {
         world->breaker = (Breaker *)row;
     } else if (row->type == &GROUP_CHECK_ROW && !world->group) {
@@ -323,7 +351,7 @@ bool world_load_row(World *world, const char *kind, int64_t id, int64_t parent, 
     static const RowType *const TYPES[] = {
         &ROLLOUT_ROW, &MEMBER_ROW,  &MODEL_LOCK_ROW, &PIT_STOP_ROW, &SET_UPDATE_ROW,
         &HEALTH_ROW,  &REPAIR_ROW,  &CASUALTY_ROW,   &BREAKER_ROW,  &GROUP_CHECK_ROW,
-        &ESTATE_ROW,  &SHELTER_ROW, &SERVICE_ROW};
+        &ESTATE_ROW,  &SHELTER_ROW, &SERVICE_ROW, &BERTH_ROW, &SUPPLY_ROW};
     Row *row = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(TYPES) && !row; i++)
@@ -351,7 +379,7 @@ static void add_if_changed(GPtrArray *rows, Row *row)
 
 GPtrArray *world_changed_rows(const World *world)
 {
-    const GPtrArray *lists[] = {world->healths, world->repairs, world->casualties, world->stops};
+    const GPtrArray *lists[] = {world->healths, world->repairs, world->casualties, world->stops, world->berths, world->supplies};
     GPtrArray *rows = g_ptr_array_new();
 
     if (world->rollout) {
@@ -384,7 +412,7 @@ static void drop_retired(GPtrArray *rows, GHashTable *index, size_t key)
     for (unsigned i = 0; i < rows->len; i++) {
         Row *row = rows->pdata[i];
 
-        if (row->retired && index)
+        if (row->retired && index && G_STRUCT_MEMBER(char *, row, key))
             g_hash_table_remove(index, G_STRUCT_MEMBER(char *, row, key));
         if (!row->retired) {
             rows->pdata[i] = rows->pdata[kept];
@@ -409,11 +437,24 @@ void world_mark_saved(World *world, GPtrArray *rows)
     drop_retired(world->stops, world->stops_by_vm, offsetof(PitStop, vm_id));
     drop_retired(world->healths, world->healths_by_vm, offsetof(Health, vm_id));
     drop_retired(world->casualties, world->casualties_by_run, offsetof(Casualty, run));
+    drop_retired(world->berths, world->berths_by_vm, offsetof(Berth, vm_id));
     drop_retired(world->repairs, NULL, 0);
+    drop_retired(world->supplies, NULL, 0);
 }
 
 bool world_is_busy(const World *world)
 {
     return world->stops->len > 0 || world->repairs->len > 0 || world->group || world->shelter ||
-           rollout_is_live(world->rollout) || service_is_live(world->service);
+           rollout_is_live(world->rollout) || service_is_live(world->service) || scale_is_busy(world);
+}
+
+/* A managed pool's idle time is counted from snapshots, and a call to power up can go unheard. */
+int64_t world_slurm_interval_ms(const World *world)
+{
+    const Timing *timing = &world->timing;
+
+    if (world_is_busy(world))
+        return timing->slurm_poll_ms;
+    return world->supplies->len > 0 ? MIN(2 * timing->slurm_poll_ms, timing->idle_poll_ms)
+                                    : timing->idle_poll_ms;
 }

@@ -13,6 +13,7 @@
 #include "core/scheduler.h"
 #include "core/settings.h"
 
+typedef struct Berth Berth;
 typedef struct Breaker Breaker;
 typedef struct Casualty Casualty;
 typedef struct GroupCheck GroupCheck;
@@ -22,6 +23,7 @@ typedef struct Repair Repair;
 typedef struct Rollout Rollout;
 typedef struct Service Service;
 typedef struct SetUpdate SetUpdate;
+typedef struct Supply Supply;
 typedef struct Shelter Shelter;
 
 /* The fate of the last write to a scale set, or of the last poll of one. */
@@ -99,6 +101,9 @@ typedef struct {
     GHashTable *stops_by_vm;
     GPtrArray *healths, *repairs, *casualties;
     GHashTable *healths_by_vm, *casualties_by_run;
+    GPtrArray *berths, *supplies;
+    GHashTable *berths_by_vm;
+    int version;       /* of a managed cluster's definition */
     Breaker *breaker;  /* NULL until a node has had a fault */
     GroupCheck *group; /* under way, or NULL */
     Service *service;  /* the latest, even if it has ended */
@@ -129,6 +134,8 @@ void world_see_slurm(World *world, Snapshot *snapshot);
 void world_see_instances(World *world, SetView *set, GPtrArray *instances, int64_t asked_ms);
 void world_see_model(SetView *set, ScaleSet *model, int64_t asked_ms);
 void world_see_jobs(World *world, JobReport *report);
+/* The berth has taken a step, which may give its machine a name or a node, or take them away. */
+void world_map_berth(World *world, const Berth *berth);
 void reply_clear(Reply *reply);
 
 /* Gives a new row the next id and its place in the world. For rows that no rollout has. */
@@ -143,3 +150,5 @@ void world_mark_saved(World *world, GPtrArray *rows);
 
 /* Whether anything is under way, so that observations should be frequent. */
 bool world_is_busy(const World *world);
+/* How long a snapshot may serve. */
+int64_t world_slurm_interval_ms(const World *world);

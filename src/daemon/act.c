@@ -190,6 +190,10 @@ void act(Cluster *cluster, const Effect *effect)
     case DO_UNSHELTER:
     case DO_SWITCH_OFF:
     case DO_SWITCH_ON:
+    case DO_POWER_DOWN:
+    case DO_GIVE_UP:
+    case DO_BAR:
+    case DO_UNBAR:
         slurm_write(observe_slurm_writes(cluster), effect, NULL);
         break;
     case DO_SET_IMAGE:

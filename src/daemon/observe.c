@@ -6,7 +6,9 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "core/rollout.h"
+#include "core/scale.h"
 #include "daemon/inquire.h"
+#include "daemon/kit.h"
 
 #define SLURM_TIMEOUT_MS (5 * MINUTE_MS)
 #define EAGER_FOR_MS (2 * SECOND_MS)
@@ -121,7 +123,7 @@ static void on_slurm(const Outcome *outcome, const char *host_key, const Error *
     g_clear_pointer(&cluster->sent, slurm_exchange_free);
 
     /* Nodes cannot be mapped until their names are resolved, so ask again at once. */
-    cluster->resolving_anew = snapshot && !was_second_try && has_new_names(world, snapshot);
+    cluster->resolving_anew = snapshot && !world->estate && !was_second_try && has_new_names(world, snapshot);
     if (cluster->resolving_anew) {
         ask_slurm(cluster, snapshot);
         return;
@@ -172,7 +174,7 @@ static void ask_slurm(Cluster *cluster, const Snapshot *known)
 
     cluster->sent = cluster->unsent ? g_steal_pointer(&cluster->unsent)
                                     : slurm_exchange_new(spec->slurm_bin, spec->take_over_reasons);
-    EACH (const Node, node, known ? known->nodes : NULL) {
+    EACH (const Node, node, known && !world->estate ? known->nodes : NULL) {
         const char *address = g_hash_table_lookup(world->addresses, node->address);
 
         if (has_name_to_resolve(node) &&
@@ -240,11 +242,15 @@ void observe(Cluster *cluster)
     bool backing_off =
         cluster->slurm_refused && now_ms - cluster->slurm.answered_ms < timing->slurm_poll_ms;
 
+    cluster->world->version = cluster->version;
+    EACH (Machine, machine, world->machines) {
+        if (machine->bound_name && !machine->node)
+            machine->name_is_known = kits_name_is_known(cluster, machine);
+    }
     if (is_eager(cluster, now_ms))
         cluster->slurm.wanted_ms = now_ms;
     if (!backing_off &&
-        look_is_due(&cluster->slurm,
-                    world_is_busy(world) ? timing->slurm_poll_ms : timing->idle_poll_ms,
+        look_is_due(&cluster->slurm, world_slurm_interval_ms(world),
                     timing->slurm_poll_ms, now_ms))
         ask_slurm(cluster, world->slurm);
     EACH (SetWatch, watch, cluster->watches)
@@ -262,8 +268,13 @@ void observe_job_ended(Cluster *cluster, const char *nodes, bool failed)
 
     for (char **name = names; name && *name; name++) {
         const Machine *machine = world_machine_of_node(world, *name);
+        Berth *berth = machine ? scale_berth(world, machine->vm_id) : NULL;
 
+        /* No snapshot may have shown so short a job. */
+        if (berth)
+            berth->idle_since_ms = 0;
         awaited |= machine && world_stop(world, machine->vm_id);
+        awaited |= berth && berth->step == BERTH_CLOSING;
     }
     if (awaited)
         cluster->eager_until_ms = now_ms + EAGER_FOR_MS;

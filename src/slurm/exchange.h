@@ -18,6 +18,7 @@ struct SlurmExchange {
 };
 
 void script_add_word(GString *script, const char *prefix, const char *text);
+void script_add_expected_reason(GString *script, const char *reason);
 
 /* rollout_writes.c: the command for a reservation of the rollout's or for a long job, and the shell
  * functions that such commands call. */
@@ -27,6 +28,10 @@ extern const char RESERVING[], EVICTING[];
 /* shelter_writes.c: likewise for the effects of shelter.h. */
 void script_add_shelter_write(GString *script, const Effect *effect);
 extern const char SHELTERING[];
+
+/* power_writes.c: likewise for those of scale.h. */
+void script_add_power_write(GString *script, const Effect *effect);
+extern const char POWERING[];
 
 /* From [DAYS-][HOURS:]MINUTES:SECONDS. A word, or a year, is no limit, and gives 0. */
 int64_t time_limit_ms(const char *text);

@@ -27,6 +27,7 @@ static char *const SLURMS_OWN_REASONS[] = {
     "Prolog error",
     "Epilog error",
     "batch job complete failure",
+    "ResumeTimeout reached",
     "Kill task failed",
     "Kill task failed (*)",
     NULL,
@@ -172,6 +173,7 @@ static void read_state(Node *node, const char *state)
     node->unfamiliar = !*state;
     node->powering_up = text_listed(words, "powering_up") || text_listed(words, "power_up");
     node->powering_down = text_listed(words, "powering_down") || text_listed(words, "power_down");
+    node->switched_off = text_listed(words, "powering_down");
     for (char **word = words; *word; word++) {
         if (text_equal(*word, "allocated") || text_equal(*word, "mixed") ||
             text_equal(*word, "completing"))

@@ -40,7 +40,7 @@ void script_add_word(GString *script, const char *prefix, const char *text)
 
 /* Our copy of a reason has been cleaned and perhaps cut, so unclaimed() compares only a gist: "-"
  * for no reason, or "=", the visible ASCII, and a space where the text ends. */
-static void add_expected_reason(GString *script, const char *reason)
+void script_add_expected_reason(GString *script, const char *reason)
 {
     g_autoptr(GString) gist = g_string_new(*reason ? "=" : "-");
 
@@ -120,12 +120,12 @@ void slurm_write(SlurmExchange *exchange, const Effect *effect, const ProbeSetti
         break;
     case DO_DRAIN:
         script_add_word(script, "drain ", effect->node);
-        add_expected_reason(script, effect->name);
+        script_add_expected_reason(script, effect->name);
         script_add_word(script, "", effect->text);
         break;
     case DO_UNDRAIN:
         script_add_word(script, "undrain ", effect->node);
-        add_expected_reason(script, effect->name);
+        script_add_expected_reason(script, effect->name);
         script_add_word(script, "", effect->flags & WITH_REVIVAL ? "resume" : "undrain");
         break;
     case DO_SUBMIT_PROBE:
@@ -139,6 +139,12 @@ void slurm_write(SlurmExchange *exchange, const Effect *effect, const ProbeSetti
     case DO_SWITCH_OFF:
     case DO_SWITCH_ON:
         script_add_shelter_write(script, effect);
+        break;
+    case DO_POWER_DOWN:
+    case DO_GIVE_UP:
+    case DO_BAR:
+    case DO_UNBAR:
+        script_add_power_write(script, effect);
         break;
     default:
         script_add_rollout_write(script, effect);
@@ -299,7 +305,7 @@ GBytes *slurm_script(const SlurmExchange *exchange)
     }
     g_string_append_printf(
         script,
-        "\n%s%s%s%s%s%s%s"
+        "\n%s%s%s%s%s%s%s%s"
         "main() {\n"
         "    config=$(scontrol show config) || { say \"$config\" >&2; exit 1; }\n"
         "    record ''; section writes\n%s"
@@ -309,7 +315,7 @@ GBytes *slurm_script(const SlurmExchange *exchange)
         "    done\n"
         "%s}\n"
         "main </dev/null\n",
-        BASICS, DRAINS, RESERVING, EVICTING, SHELTERING, CONF, QUEUE, exchange->writes->str,
+        BASICS, DRAINS, POWERING, RESERVING, EVICTING, SHELTERING, CONF, QUEUE, exchange->writes->str,
         exchange->resolved->str, SNAPSHOT);
     return g_string_free_to_bytes(script);
 }
