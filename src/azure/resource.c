@@ -120,16 +120,15 @@ static json_t *size_from(const json_t *sku)
     /* A constrained size counts against quota in full, but shows the guest fewer. */
     int billed = capacity(sku, "vCPUs", 1), shown = capacity(sku, "vCPUsAvailable", 1);
 
-    return json_pack("{so so si si si si si sb sb so so}", "name",
-                     json_text(json_text_at(sku, "name")), "family",
-                     json_text(json_text_at(sku, "family")), "vcpus", shown ? shown : billed,
-                     "quota_vcpus", billed, "threads_per_core",
-                     MAX(capacity(sku, "vCPUsPerCore", 1), 1), "memory_mib",
-                     capacity(sku, "MemoryGB", 1024), "gpus", capacity(sku, "GPUs", 1),
-                     "infiniband", g_ascii_strcasecmp(capability(sku, "RdmaEnabled"), "True") == 0,
-                     "premium_disks", g_ascii_strcasecmp(capability(sku, "PremiumIO"), "False") != 0,
-                     "generations", json_text(capability(sku, "HyperVGenerations")), "architecture",
-                     json_text(capability(sku, "CpuArchitectureType")));
+    return json_pack(
+        "{so so si si si si si sb sb so so}", "name", json_text(json_text_at(sku, "name")),
+        "family", json_text(json_text_at(sku, "family")), "vcpus", shown ? shown : billed,
+        "quota_vcpus", billed, "threads_per_core", MAX(capacity(sku, "vCPUsPerCore", 1), 1),
+        "memory_mib", capacity(sku, "MemoryGB", 1024), "gpus", capacity(sku, "GPUs", 1),
+        "infiniband", g_ascii_strcasecmp(capability(sku, "RdmaEnabled"), "True") == 0,
+        "premium_disks", g_ascii_strcasecmp(capability(sku, "PremiumIO"), "False") != 0,
+        "generations", json_text(capability(sku, "HyperVGenerations")), "architecture",
+        json_text(capability(sku, "CpuArchitectureType")));
 }
 
 json_t *azure_size_among(const json_t *skus, const char *size, const char *region, Error **err)

@@ -8,10 +8,13 @@
 #include "common/text.h"
 #include "core/image_reference.h"
 
-const char *const RESOURCE_KIND_NAMES[] = {
-    "resource group", "security group", "public address", "NAT gateway", "network",
-    "subnet", "peering", "data disk", "network interface", "scheduler VM",
-    "login scale set", "scale set", "Bastion host", NULL};
+const char *const RESOURCE_KIND_NAMES[] = {"resource group",    "security group",
+                                           "public address",    "NAT gateway",
+                                           "network",           "subnet",
+                                           "peering",           "data disk",
+                                           "network interface", "scheduler VM",
+                                           "login scale set",   "scale set",
+                                           "Bastion host",      NULL};
 
 typedef struct {
     const Spec *spec;
@@ -135,10 +138,11 @@ static json_t *subnet_range(const char *space, bool bastion)
 
 static Resource *draw_subnet(Drawing *drawing, const char *network, bool bastion)
 {
-    return add_bare(drawing, RESOURCE_SUBNET,
-                    g_strconcat(network, "/subnets/", bastion ? "AzureBastionSubnet" : "machines", NULL),
-                    json_pack("{s{so}}", "properties", "addressPrefix",
-                              subnet_range(drawing->managed->network.address_space, bastion)));
+    return add_bare(
+        drawing, RESOURCE_SUBNET,
+        g_strconcat(network, "/subnets/", bastion ? "AzureBastionSubnet" : "machines", NULL),
+        json_pack("{s{so}}", "properties", "addressPrefix",
+                  subnet_range(drawing->managed->network.address_space, bastion)));
 }
 
 static void draw_peering(Drawing *drawing, const char *from, const char *to)
@@ -148,7 +152,8 @@ static void draw_peering(Drawing *drawing, const char *from, const char *to)
     g_autofree char *digest = digest_of(remote);
 
     add_bare(drawing, RESOURCE_PEERING,
-             g_strdup_printf("%s/virtualNetworkPeerings/pitcrew-%s-%s", from, drawing->cluster_id, digest),
+             g_strdup_printf("%s/virtualNetworkPeerings/pitcrew-%s-%s", from, drawing->cluster_id,
+                             digest),
              json_pack("{s{so sb}}", "properties", "remoteVirtualNetwork", link_to(to),
                        "allowVirtualNetworkAccess", true));
 }
@@ -161,8 +166,9 @@ static void draw_bastion(Drawing *drawing, const char *network)
     /* The Standard tier, because `az network bastion ssh` needs tunnels. */
     add(drawing, RESOURCE_BASTION, "Network/bastionHosts", "bastion",
         json_pack("{s{ss} s{sb sb s[{ss s{so so}}]}}", "sku", "name", "Standard", "properties",
-                  "enableTunneling", true, "enableIpConnect", true, "ipConfigurations", "name", "ip",
-                  "properties", "subnet", link_to(subnet), "publicIPAddress", link_to(address)));
+                  "enableTunneling", true, "enableIpConnect", true, "ipConfigurations", "name",
+                  "ip", "properties", "subnet", link_to(subnet), "publicIPAddress",
+                  link_to(address)));
 }
 
 /* Subnets are resources of their own, since a second PUT of a network deletes those that it leaves
@@ -182,8 +188,9 @@ static const char *draw_network(Drawing *drawing)
         json_t *body = json_pack("{s{ss} s{s[o]}}", "sku", "name", "Standard", "properties",
                                  "publicIpAddresses", link_to(draw_address(drawing, "nat-ip")));
 
-        json_object_set_new(properties, "natGateway",
-                            link_to(add(drawing, RESOURCE_NAT, "Network/natGateways", "nat", body)->id));
+        json_object_set_new(
+            properties, "natGateway",
+            link_to(add(drawing, RESOURCE_NAT, "Network/natGateways", "nat", body)->id));
     }
     for (char **peer = wanted->peers; *peer; peer++) {
         draw_peering(drawing, network, *peer);
@@ -207,14 +214,14 @@ static json_t *draw_machine(const Drawing *drawing, const Recipe *recipe, const 
                             const char *name)
 {
     const char *user = drawing->spec->ssh.user;
-    json_t *machine = json_pack(
-        "{s{so s{ss ss s{ss}}} s{ss ss s{sb s{s[{so ss}]}}} s{s{sb}}}", "storageProfile",
-        "imageReference", image_to_reference(recipe->image), "osDisk", "createOption", "FromImage",
-        "caching", "ReadWrite", "managedDisk", "storageAccountType", "StandardSSD_LRS", "osProfile",
-        name_key, name, "adminUsername", user, "linuxConfiguration",
-        "disablePasswordAuthentication", true, "ssh", "publicKeys", "path",
-        json_textf("/home/%s/.ssh/authorized_keys", user), "keyData", drawing->public_key,
-        "diagnosticsProfile", "bootDiagnostics", "enabled", true);
+    json_t *machine =
+        json_pack("{s{so s{ss ss s{ss}}} s{ss ss s{sb s{s[{so ss}]}}} s{s{sb}}}", "storageProfile",
+                  "imageReference", image_to_reference(recipe->image), "osDisk", "createOption",
+                  "FromImage", "caching", "ReadWrite", "managedDisk", "storageAccountType",
+                  "StandardSSD_LRS", "osProfile", name_key, name, "adminUsername", user,
+                  "linuxConfiguration", "disablePasswordAuthentication", true, "ssh", "publicKeys",
+                  "path", json_textf("/home/%s/.ssh/authorized_keys", user), "keyData",
+                  drawing->public_key, "diagnosticsProfile", "bootDiagnostics", "enabled", true);
 
     if (recipe->os_disk_gb)
         json_object_set_new(json_at(machine, "storageProfile.osDisk"), "diskSizeGB",
@@ -242,7 +249,8 @@ static void draw_scheduler(Drawing *drawing, const char *subnet)
     const char *interface =
         add(drawing, RESOURCE_INTERFACE, "Network/networkInterfaces", "scheduler-nic",
             json_pack("{s{s[{ss s{so ss}}]}}", "properties", "ipConfigurations", "name", "ip",
-                      "properties", "subnet", link_to(subnet), "privateIPAllocationMethod", "Dynamic"))
+                      "properties", "subnet", link_to(subnet), "privateIPAllocationMethod",
+                      "Dynamic"))
             ->id;
     g_autofree char *name = g_strconcat(drawing->spec->name, "-scheduler", NULL);
     json_t *vm = draw_machine(drawing, recipe, "computerName", name);
@@ -250,8 +258,9 @@ static void draw_scheduler(Drawing *drawing, const char *subnet)
     json_object_set_new(vm, "hardwareProfile", json_pack("{ss}", "vmSize", recipe->size));
     json_object_set_new(json_at(vm, "storageProfile.osDisk"), "deleteOption", json_text("Delete"));
     json_object_set_new(json_at(vm, "storageProfile"), "dataDisks",
-                        json_pack("[{si ss ss ss so}]", "lun", 0, "createOption", "Attach", "caching",
-                                  "None", "deleteOption", "Detach", "managedDisk", link_to(disk)));
+                        json_pack("[{si ss ss ss so}]", "lun", 0, "createOption", "Attach",
+                                  "caching", "None", "deleteOption", "Detach", "managedDisk",
+                                  link_to(disk)));
     json_object_set_new(vm, "networkProfile",
                         json_pack("{s[{ss s{sb ss}}]}", "networkInterfaces", "id", interface,
                                   "properties", "primary", true, "deleteOption", "Detach"));
@@ -265,17 +274,18 @@ static json_t *draw_set(Drawing *drawing, ResourceKind kind, const char *id, con
 {
     json_t *profile = draw_machine(drawing, recipe, "computerNamePrefix", strrchr(id, '/') + 1);
     int capacity = kind == RESOURCE_LOGIN_SET ? drawing->managed->login_min : 0;
-    Resource *set = add_bare(
-        drawing, kind, g_strdup(id),
-        json_pack("{s{ss si} s{ss sb sb s{ss} so}}", "sku", "name", recipe->size, "capacity",
-                  capacity, "properties", "orchestrationMode", "Uniform", "overprovision", false,
-                  "singlePlacementGroup", one_fabric, "upgradePolicy", "mode", "Manual",
-                  "virtualMachineProfile", profile));
+    Resource *set =
+        add_bare(drawing, kind, g_strdup(id),
+                 json_pack("{s{ss si} s{ss sb sb s{ss} so}}", "sku", "name", recipe->size,
+                           "capacity", capacity, "properties", "orchestrationMode", "Uniform",
+                           "overprovision", false, "singlePlacementGroup", one_fabric,
+                           "upgradePolicy", "mode", "Manual", "virtualMachineProfile", profile));
 
     json_object_set_new(profile, "networkProfile",
-                        json_pack("{s[{ss s{sb s[{ss s{sb so}}]}}]}", "networkInterfaceConfigurations",
-                                  "name", "nic", "properties", "primary", true, "ipConfigurations",
-                                  "name", "ip", "properties", "primary", true, "subnet", link_to(subnet)));
+                        json_pack("{s[{ss s{sb s[{ss s{sb so}}]}}]}",
+                                  "networkInterfaceConfigurations", "name", "nic", "properties",
+                                  "primary", true, "ipConfigurations", "name", "ip", "properties",
+                                  "primary", true, "subnet", link_to(subnet)));
     set->settings = json_pack("{s{s{so}}}", "virtualMachineProfile", "osProfile", "customData",
                               custom_data(recipe));
     if (recipe->os_disk_gb)
@@ -290,34 +300,39 @@ static void draw_login(Drawing *drawing, const char *subnet)
     const json_t *profile =
         draw_set(drawing, RESOURCE_LOGIN_SET, managed->login_set, &managed->login, subnet, false);
     json_t *interface = json_at(
-        json_array_get(json_at(profile, "networkProfile.networkInterfaceConfigurations"), 0), "properties");
+        json_array_get(json_at(profile, "networkProfile.networkInterfaceConfigurations"), 0),
+        "properties");
 
     if (!*managed->network.login_from)
         return;
-    json_object_set_new(json_at(json_array_get(json_at(interface, "ipConfigurations"), 0), "properties"),
-                        "publicIPAddressConfiguration",
-                        json_pack("{ss s{ss}}", "name", "public", "sku", "name", "Standard"));
+    json_object_set_new(
+        json_at(json_array_get(json_at(interface, "ipConfigurations"), 0), "properties"),
+        "publicIPAddressConfiguration",
+        json_pack("{ss s{ss}}", "name", "public", "sku", "name", "Standard"));
     /* The site's subnet is not ours to open, so the rule goes on the interfaces. */
     if (managed->network.subnet)
-        json_object_set_new(interface, "networkSecurityGroup", link_to(draw_security_group(drawing)));
+        json_object_set_new(interface, "networkSecurityGroup",
+                            link_to(draw_security_group(drawing)));
 }
 
 /* InfiniBand reaches across one placement group only. Of the GPU sizes, the ND ones have it. */
 static void draw_pool(Drawing *drawing, const PoolSpec *spec, const char *subnet)
 {
     const ManagedPool *pool = spec->managed;
-    bool one_fabric = pool->kind == POOL_HPC ||
-                      (pool->kind == POOL_GPU &&
-                       g_ascii_strncasecmp(pool->recipe.size, "Standard_ND", strlen("Standard_ND")) == 0);
-    json_t *profile =
-        draw_set(drawing, RESOURCE_POOL_SET, spec->scale_sets[0], &pool->recipe, subnet, one_fabric);
+    bool one_fabric =
+        pool->kind == POOL_HPC ||
+        (pool->kind == POOL_GPU &&
+         g_ascii_strncasecmp(pool->recipe.size, "Standard_ND", strlen("Standard_ND")) == 0);
+    json_t *profile = draw_set(drawing, RESOURCE_POOL_SET, spec->scale_sets[0], &pool->recipe,
+                               subnet, one_fabric);
 
     if (!pool->spot)
         return;
     json_object_set_new(profile, "priority", json_text("Spot"));
     json_object_set_new(profile, "evictionPolicy", json_text("Delete"));
     json_object_set_new(profile, "billingProfile",
-                        json_pack("{sf}", "maxPrice", pool->max_price ? g_ascii_strtod(pool->max_price, NULL) : -1));
+                        json_pack("{sf}", "maxPrice",
+                                  pool->max_price ? g_ascii_strtod(pool->max_price, NULL) : -1));
 }
 
 static int by_kind(const void *a, const void *b)
@@ -328,7 +343,10 @@ static int by_kind(const void *a, const void *b)
 GPtrArray *blueprint_draw(const Spec *spec, const char *cluster_id, const char *public_key)
 {
     const ManagedSpec *managed = spec->managed;
-    Drawing drawing = {spec, managed, cluster_id, public_key,
+    Drawing drawing = {spec,
+                       managed,
+                       cluster_id,
+                       public_key,
                        g_strdup_printf("/subscriptions/%s/resourceGroups/%s",
                                        spec->azure.subscription, managed->resource_group),
                        g_ptr_array_new_with_free_func(resource_free)};

@@ -74,8 +74,9 @@ static void count(json_t *quota, const char *name, int64_t least, int64_t most)
     const json_t *so_far = json_object_get(quota, key);
 
     json_object_set_new(quota, key,
-                        json_pack("{sI sI}", "least", (json_int_t)(json_int_at(so_far, "least") + least),
-                                  "most", (json_int_t)(json_int_at(so_far, "most") + most)));
+                        json_pack("{sI sI}", "least",
+                                  (json_int_t)(json_int_at(so_far, "least") + least), "most",
+                                  (json_int_t)(json_int_at(so_far, "most") + most)));
 }
 
 /* Spot VMs have one quota for all sizes, and count against no other. */
@@ -99,11 +100,13 @@ json_t *blueprint_quota(const Spec *spec, const json_t *sizes)
     json_t *quota = json_object();
 
     count_machines(quota, sizes, managed->scheduler.size, false, 1, 1);
-    count_machines(quota, sizes, managed->login.size, false, managed->login_min, managed->login_max);
+    count_machines(quota, sizes, managed->login.size, false, managed->login_min,
+                   managed->login_max);
     EACH (const PoolSpec, spec_of_pool, spec->pools) {
         const ManagedPool *pool = spec_of_pool->managed;
 
-        count_machines(quota, sizes, pool->recipe.size, pool->spot, pool->scale.min, pool->scale.max);
+        count_machines(quota, sizes, pool->recipe.size, pool->spot, pool->scale.min,
+                       pool->scale.max);
     }
     return quota;
 }
@@ -145,7 +148,8 @@ static const char *change_of_login(const ManagedSpec *old, const ManagedSpec *ne
         return NULL;
     if (!alike(old->login.size, new->login.size))
         return "size";
-    return !*old->network.login_from != !*new->network.login_from ? "having public addresses" : NULL;
+    return !*old->network.login_from != !*new->network.login_from ? "having public addresses"
+                                                                  : NULL;
 }
 
 static const char *change_of_pool(const ManagedPool *old, const ManagedPool *new)
@@ -164,10 +168,11 @@ bool blueprint_allows(const Spec *before, const Spec *after, bool built, Error *
     const char *key = change_of_foundation(before, after, built);
 
     if (key) {
-        error_set(err, ERR_UNSAFE,
-                  "Put it back, or create another cluster. That can take over this one's homes: see "
-                  "scheduler.data_disk.",
-                  "%s cannot change in a cluster that exists", key);
+        error_set(
+            err, ERR_UNSAFE,
+            "Put it back, or create another cluster. That can take over this one's homes: see "
+            "scheduler.data_disk.",
+            "%s cannot change in a cluster that exists", key);
         return false;
     }
     if (built && (key = change_of_login(before->managed, after->managed))) {

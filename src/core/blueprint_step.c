@@ -85,7 +85,8 @@ Verdict resource_judge_end(ResourceKind kind, const Sighting *sighting)
         return VERDICT_FOREIGN;
     /* A set may be busy with its instances for ever, and a deletion overrides that. */
     if (says(found, STATE, "Deleting") ||
-        (kind != RESOURCE_POOL_SET && (says(found, STATE, "Creating") || says(found, STATE, "Updating"))))
+        (kind != RESOURCE_POOL_SET &&
+         (says(found, STATE, "Creating") || says(found, STATE, "Updating"))))
         return VERDICT_WAIT;
     return VERDICT_SCRAP;
 }
@@ -114,9 +115,13 @@ static json_t *merged_tags(const Resource *resource, const json_t *found, char *
 
 static void keep_subnet_settings(json_t *properties, const json_t *found)
 {
-    static const char *const KEPT[] = {"routeTable", "serviceEndpoints", "serviceEndpointPolicies",
-                                       "networkSecurityGroup", "privateEndpointNetworkPolicies",
-                                       "defaultOutboundAccess", NULL};
+    static const char *const KEPT[] = {"routeTable",
+                                       "serviceEndpoints",
+                                       "serviceEndpointPolicies",
+                                       "networkSecurityGroup",
+                                       "privateEndpointNetworkPolicies",
+                                       "defaultOutboundAccess",
+                                       NULL};
 
     for (const char *const *key = KEPT; *key; key++) {
         json_t *value = json_at(json_at(found, "properties"), *key);

@@ -35,7 +35,7 @@ typedef struct {
     char *remedy;
     char *id; /* random; its resources bear it */
     int64_t created_ms, ended_ms;
-    bool built; /* its resources exist and its heads have been set up, so its loop can run */
+    bool built;    /* its resources exist and its heads have been set up, so its loop can run */
     json_t *sizes; /* read with estate_size() */
     json_t *heads; /* read with estate_heads() */
 

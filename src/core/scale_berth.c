@@ -102,7 +102,8 @@ static bool is_spot(const SetView *set)
 }
 
 /* One listing can lag, and a restart passes through other power states. So it takes a second
- * witness: a later listing, the scheduler, or the fact that Spot VMs are stopped without warning. */
+ * witness: a later listing, the scheduler, or the fact that Spot VMs are stopped without warning.
+ */
 bool berth_has_lost_vm(Berth *berth, Yard *yard)
 {
     const SetView *set = yard->set;

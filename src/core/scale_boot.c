@@ -104,18 +104,18 @@ static void step_ordered(Berth *berth, Yard *yard)
     const Timing *timing = &yard->world->timing;
     Pass *pass = yard->pass;
 
-    pass_has_listing(pass, set,
-                     MAX(MAX(berth->ordered_ms, berth->ended_ms),
-                         pass->now_ms - timing->guest_poll_ms));
+    pass_has_listing(
+        pass, set,
+        MAX(MAX(berth->ordered_ms, berth->ended_ms), pass->now_ms - timing->guest_poll_ms));
     if (!berth->ended_ms || set->listed_ms < berth->ended_ms ||
         !pass_has_model(pass, set, berth->ended_ms))
         return;
 
     int64_t waited_ms = set->listed_ms - berth->ended_ms;
     bool graced = waited_ms >= timing->outcome_grace_ms;
-    bool hopeless = berth->refusal ? graced || all_are_listed(yard)
-                                   : waited_ms >= timing->cloud_timeout_ms ||
-                                         (graced && all_are_listed(yard));
+    bool hopeless = berth->refusal
+                        ? graced || all_are_listed(yard)
+                        : waited_ms >= timing->cloud_timeout_ms || (graced && all_are_listed(yard));
 
     if (!berth->abandoned && (berth->refusal || hopeless))
         supply_fall_short(yard->supply, pass, berth,
@@ -196,9 +196,9 @@ static bool hear_checks(Berth *berth, Yard *yard, const Guest *guest)
     else if (!berth->troubled_ms)
         berth->troubled_ms = guest->asked_ms;
 
-    bool late = guest->asked_ms - berth->answered_ms >= timing->check_timeout_ms ||
-                (berth->troubled_ms &&
-                 guest->asked_ms - berth->troubled_ms >= timing->outcome_grace_ms);
+    bool late =
+        guest->asked_ms - berth->answered_ms >= timing->check_timeout_ms ||
+        (berth->troubled_ms && guest->asked_ms - berth->troubled_ms >= timing->outcome_grace_ms);
 
     if (final || (late && may_blame(yard, guest->asked_ms)))
         fail(berth, yard, check->name, check->detail);
@@ -257,9 +257,9 @@ static void step_admitting(Berth *berth, Yard *yard, Machine *machine, const Nod
                may_blame(yard, seen_ms)) {
         fail(berth, yard, CHECK_REGISTRATION, "its slurmd never registered");
     } else {
-        pass_visit(pass, machine, berth->since_ms,
-                   &(Effect){.flags = WITH_CHECKS | WITH_ADMISSION,
-                             .image = machine->instance->image});
+        pass_visit(
+            pass, machine, berth->since_ms,
+            &(Effect){.flags = WITH_CHECKS | WITH_ADMISSION, .image = machine->instance->image});
     }
 }
 
@@ -280,8 +280,7 @@ static bool is_awaited(Berth *berth, Yard *yard, const Node *node)
             return true;
         yard_give_up(yard, node, "it is being removed");
         berth_let_go(berth, pass, "it is no longer wanted");
-    } else if (node->down && node->reason_yields && berth->vm_id &&
-               may_blame(yard, pass->now_ms)) {
+    } else if (node->down && node->reason_yields && berth->vm_id && may_blame(yard, pass->now_ms)) {
         /* Slurm's patience has ended before ours. */
         fail(berth, yard, CHECK_BOOT, berth->why);
     } else {

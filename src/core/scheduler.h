@@ -51,8 +51,8 @@ typedef struct {
     bool drained, down, silent, powered_down;
     bool powering_up, powering_down; /* or about to be */
     bool switched_off;               /* its powering down has begun */
-    bool occupied;         /* it holds a job, whether or not `jobs` shows which */
-    bool misregistered;    /* it came back with less than it should have */
+    bool occupied;                   /* it holds a job, whether or not `jobs` shows which */
+    bool misregistered;              /* it came back with less than it should have */
     bool unfamiliar;       /* its state has a word that we do not know, or a reboot is pending */
     bool reason_yields;    /* the scheduler's own reason, or one that the site lets us take over */
     bool stays_up;         /* power saving will not take it while it is closed */

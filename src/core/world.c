@@ -351,7 +351,7 @@ bool world_load_row(World *world, const char *kind, int64_t id, int64_t parent, 
     static const RowType *const TYPES[] = {
         &ROLLOUT_ROW, &MEMBER_ROW,  &MODEL_LOCK_ROW, &PIT_STOP_ROW, &SET_UPDATE_ROW,
         &HEALTH_ROW,  &REPAIR_ROW,  &CASUALTY_ROW,   &BREAKER_ROW,  &GROUP_CHECK_ROW,
-        &ESTATE_ROW,  &SHELTER_ROW, &SERVICE_ROW, &BERTH_ROW, &SUPPLY_ROW};
+        &ESTATE_ROW,  &SHELTER_ROW, &SERVICE_ROW,    &BERTH_ROW,    &SUPPLY_ROW};
     Row *row = NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(TYPES) && !row; i++)
@@ -379,7 +379,8 @@ static void add_if_changed(GPtrArray *rows, Row *row)
 
 GPtrArray *world_changed_rows(const World *world)
 {
-    const GPtrArray *lists[] = {world->healths, world->repairs, world->casualties, world->stops, world->berths, world->supplies};
+    const GPtrArray *lists[] = {world->healths, world->repairs, world->casualties,
+                                world->stops,   world->berths,  world->supplies};
     GPtrArray *rows = g_ptr_array_new();
 
     if (world->rollout) {
@@ -445,7 +446,8 @@ void world_mark_saved(World *world, GPtrArray *rows)
 bool world_is_busy(const World *world)
 {
     return world->stops->len > 0 || world->repairs->len > 0 || world->group || world->shelter ||
-           rollout_is_live(world->rollout) || service_is_live(world->service) || scale_is_busy(world);
+           rollout_is_live(world->rollout) || service_is_live(world->service) ||
+           scale_is_busy(world);
 }
 
 /* A managed pool's idle time is counted from snapshots, and a call to power up can go unheard. */

@@ -40,8 +40,9 @@ static json_t *cluster_to_json(const Cluster *cluster)
 
     EACH (const PoolSpec, pool, cluster->spec->pools)
         json_array_append_new(pools, pool_to_json(world, pool));
-    return json_pack("{ss ss ss ss? so so}", "name", cluster->spec->name, "state", CLUSTER_STATE_NAMES[estate_state(world->estate)], "kind",
-                     kind_of(cluster), "scheduler", cluster->spec->scheduler_host, "slurm_version",
+    return json_pack("{ss ss ss ss? so so}", "name", cluster->spec->name, "state",
+                     CLUSTER_STATE_NAMES[estate_state(world->estate)], "kind", kind_of(cluster),
+                     "scheduler", cluster->spec->scheduler_host, "slurm_version",
                      json_text(world->slurm ? world->slurm->version : NULL), "pools", pools);
 }
 
@@ -53,10 +54,11 @@ json_t *api_cluster_list(Request *request, Error **err G_GNUC_UNUSED)
         const World *world = cluster->world;
 
         json_array_append_new(
-            list, json_pack("{ss ss ss si si ss?}", "name", cluster->spec->name, "state", CLUSTER_STATE_NAMES[estate_state(world->estate)],
-                            "kind", kind_of(cluster), "pools", (int)cluster->spec->pools->len, "nodes",
-                            (int)world->machines->len, "upgrade",
-                            world->rollout ? rollout_state(world->rollout) : NULL));
+            list,
+            json_pack("{ss ss ss si si ss?}", "name", cluster->spec->name, "state",
+                      CLUSTER_STATE_NAMES[estate_state(world->estate)], "kind", kind_of(cluster),
+                      "pools", (int)cluster->spec->pools->len, "nodes", (int)world->machines->len,
+                      "upgrade", world->rollout ? rollout_state(world->rollout) : NULL));
     }
     return list;
 }
@@ -65,7 +67,9 @@ json_t *api_cluster_show(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
 
-    return cluster_is_resting(cluster) || observe_thoroughly(cluster, err) ? cluster_to_json(cluster) : NULL;
+    return cluster_is_resting(cluster) || observe_thoroughly(cluster, err)
+               ? cluster_to_json(cluster)
+               : NULL;
 }
 
 /* Two budgets over one scale set would be no budget. */

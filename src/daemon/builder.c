@@ -12,7 +12,6 @@
 #include "core/rollout.h"
 #include "daemon/amend.h"
 #include "daemon/await.h"
-#include "daemon/lifecycle.h"
 #include "daemon/observe.h"
 
 Builder *builder_new(void)
@@ -133,7 +132,8 @@ static void detach_gateway(Cluster *cluster, const char *subnet)
     g_autoptr(json_t) body = resource_revise(drawn, found, NULL, &method);
 
     json_object_del(json_at(body, "properties"), "natGateway");
-    await_change(cluster->azure, &(AzureRequest){"detach the NAT gateway", method, subnet, .body = body},
+    await_change(cluster->azure,
+                 &(AzureRequest){"detach the NAT gateway", method, subnet, .body = body},
                  daemon_now_ms() + cluster->world->timing.cloud_timeout_ms, NULL);
 }
 
@@ -152,7 +152,8 @@ static bool clear_away(Cluster *cluster, const GPtrArray *blueprint, Error **err
                 blueprint_get(blueprint, id) || step_delete(cluster, kind, id, &failure))
                 continue;
 
-            bool stays = may_stay(kind) && (failure->kind == ERR_UNSAFE || strstr(failure->cause, "InUse"));
+            bool stays =
+                may_stay(kind) && (failure->kind == ERR_UNSAFE || strstr(failure->cause, "InUse"));
 
             if (stays)
                 step_keep(cluster, id, failure->cause);
@@ -218,7 +219,8 @@ static void watch_heads(Cluster *cluster)
         log_warning("%s: %s", cluster->spec->name, unseen->cause);
     } else if (!estate->stalled && !estate->heads_in_service && !is_called_off(cluster)) {
         if (!json_bool_at(json_array_get(estate->heads, 0), "scheduler"))
-            failure = error_new(ERR_FAILED, "`pitcrew cluster apply` makes another on the same data disk.",
+            failure = error_new(ERR_FAILED,
+                                "`pitcrew cluster apply` makes another on the same data disk.",
                                 "the scheduler's VM is gone");
         else
             login_upkeep(cluster, &failure);
@@ -289,14 +291,14 @@ static void demolish(Cluster *cluster)
 typedef struct {
     Cluster *cluster;
     void (*run)(Cluster *cluster);
-} Job;
+} Shift;
 
 static void work(void *arg)
 {
-    g_autofree Job *job = arg;
-    Cluster *cluster = job->cluster;
+    g_autofree Shift *shift = arg;
+    Cluster *cluster = shift->cluster;
 
-    job->run(cluster);
+    shift->run(cluster);
     cluster->builder->busy = false;
     cluster->users--;
     cluster_wake(cluster);
@@ -304,12 +306,12 @@ static void work(void *arg)
 
 static void start(Cluster *cluster, void (*run)(Cluster *cluster))
 {
-    Job *job = g_new(Job, 1);
+    Shift *shift = g_new(Shift, 1);
 
-    *job = (Job){cluster, run};
+    *shift = (Shift){cluster, run};
     cluster->builder->busy = true;
     cluster->users++;
-    task_start(cluster->daemon->tasks, work, job);
+    task_start(cluster->daemon->tasks, work, shift);
 }
 
 /* The loop's side */
@@ -334,10 +336,12 @@ static char *what_remains(Cluster *cluster, const char *pool)
         machines += (int)set->instances->len;
     }
     if (machines > 0 && world->slurm_error)
-        return g_strdup_printf("cannot tell whether jobs are running, as %s", world->slurm_error->cause);
-    return machines > 0 ? g_strdup_printf("waiting for %d node%s to finish %s jobs and go", machines,
-                                          machines == 1 ? "" : "s", machines == 1 ? "its" : "their")
-                        : NULL;
+        return g_strdup_printf("cannot tell whether jobs are running, as %s",
+                               world->slurm_error->cause);
+    return machines > 0
+               ? g_strdup_printf("waiting for %d node%s to finish %s jobs and go", machines,
+                                 machines == 1 ? "" : "s", machines == 1 ? "its" : "their")
+               : NULL;
 }
 
 /* Nothing may be left that would call back with the pool's watch. */
@@ -358,7 +362,8 @@ static void drop_leaving_pool(Cluster *cluster)
     Estate *estate = cluster->world->estate;
     g_autofree char *pool = g_strdup(estate->leaving_pools[0]);
     g_autofree char *remains = what_remains(cluster, pool);
-    g_autofree char *why = g_strdup_printf("removing pool %s: %s", pool, remains ? remains : "it is empty");
+    g_autofree char *why =
+        g_strdup_printf("removing pool %s: %s", pool, remains ? remains : "it is empty");
 
     say_why(cluster, why);
     if (remains || !is_quiet(cluster, pool))
@@ -385,15 +390,17 @@ static void follow_rollout(Cluster *cluster)
     if (!pool || image_floats(lock->resting))
         return;
 
-    g_autofree char *mark = g_strdup_printf("%" G_GINT64_FORMAT " %s", rollout->row.id, lock->resting);
+    g_autofree char *mark =
+        g_strdup_printf("%" G_GINT64_FORMAT " %s", rollout->row.id, lock->resting);
 
     if (text_equal(mark, cluster->world->estate->followed))
         return;
 
     g_autoptr(json_t) definition = amend_begin(cluster);
     g_autofree char *path = g_strdup_printf("pools.%s.image", pool->name);
-    g_autofree char *why = g_strdup_printf("put pool %s on %s, following upgrade %" G_GINT64_FORMAT,
-                                           pool->name, image_version(lock->resting), rollout->row.id);
+    g_autofree char *why =
+        g_strdup_printf("put pool %s on %s, following upgrade %" G_GINT64_FORMAT, pool->name,
+                        image_version(lock->resting), rollout->row.id);
 
     text_set(&cluster->world->estate->followed, mark);
     definition_set(definition, path, json_text(lock->resting));
@@ -401,7 +408,8 @@ static void follow_rollout(Cluster *cluster)
         amend(cluster, definition, "pitcrew", why, NULL);
 }
 
-/* What keeps a cluster whose resources all exist from running: ERR_TRANSIENT while there is hope. */
+/* What keeps a cluster whose resources all exist from running: ERR_TRANSIENT while there is hope.
+ */
 static Error *what_is_awaited(Cluster *cluster)
 {
     const World *world = cluster->world;
@@ -412,7 +420,8 @@ static Error *what_is_awaited(Cluster *cluster)
     if (!estate->built) {
         if ((int)json_array_size(estate->heads) <= cluster->spec->managed->login_min)
             return error_new(waited_ms < world->timing.boot_timeout_ms ? ERR_TRANSIENT : ERR_FAILED,
-                             "See their scale set in Azure.", "waiting for the login nodes to appear");
+                             "See their scale set in Azure.",
+                             "waiting for the login nodes to appear");
         if (!kits_heads_ready(cluster, &err))
             return err;
         estate->built = true;
@@ -484,9 +493,13 @@ void builder_tick(Cluster *cluster)
             say_why(cluster, remains);
         else
             start(cluster, demolish);
-    } else if (estate->state == CLUSTER_TERMINATED && estate->deleting) {
-        lifecycle_erase(cluster);
     }
+}
+
+void builder_retry(Cluster *cluster)
+{
+    cluster->world->estate->stalled = false;
+    cluster_save(cluster, NULL, NULL);
 }
 
 void builder_hold(Cluster *cluster)
@@ -508,8 +521,9 @@ static bool write_image(Cluster *cluster, const Resource *set, Error **err)
     g_autoptr(json_t) found = await_get(cluster->azure, set->id, err);
     g_autofree char *present = image_from_reference(json_at(found, PATH));
     g_autofree char *wanted = image_from_reference(json_at(set->body, PATH));
-    g_autoptr(json_t) body = json_pack("{s{s{s{sO}}}}", "properties", "virtualMachineProfile",
-                                       "storageProfile", "imageReference", json_at(set->body, PATH));
+    g_autoptr(json_t) body =
+        json_pack("{s{s{s{sO}}}}", "properties", "virtualMachineProfile", "storageProfile",
+                  "imageReference", json_at(set->body, PATH));
     AzureRequest request = {"change the login nodes' image", "PATCH", set->id, .body = body};
 
     return found && (image_equal(present, wanted) ||

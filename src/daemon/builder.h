@@ -14,6 +14,9 @@ void builder_free(Builder *builder);
 /* From the loop: starts the task if there is work for it. */
 void builder_tick(Cluster *cluster);
 
+/* A person has asked, so a builder that had given up goes on. */
+void builder_retry(Cluster *cluster);
+
 /* Whether the cloud is as it should be: the cluster runs as defined, or has been terminated. */
 bool builder_is_done(const Cluster *cluster);
 

@@ -36,8 +36,9 @@ static char *scheduler_address(Cluster *cluster, const char *vm_id, Error **err)
 
     g_autofree char *id = builder_resource_id(cluster, RESOURCE_INTERFACE);
     g_autoptr(json_t) interface = await_get(cluster->azure, id, err);
-    const char *address = address_at(json_array_get(json_at(interface, "properties.ipConfigurations"), 0),
-                                     "properties.privateIPAddress");
+    const char *address =
+        address_at(json_array_get(json_at(interface, "properties.ipConfigurations"), 0),
+                   "properties.privateIPAddress");
 
     if (interface && !address)
         error_set(err, ERR_TRANSIENT, NULL, "the scheduler's interface has no address");
@@ -60,7 +61,8 @@ static bool see_scheduler(Cluster *cluster, json_t *heads, Error **err)
         return true;
 
     g_autofree char *vm_id = g_ascii_strdown(json_text_at(vm, "properties.vmId"), -1);
-    g_autofree char *image = image_from_reference(json_at(vm, "properties.storageProfile.imageReference"));
+    g_autofree char *image =
+        image_from_reference(json_at(vm, "properties.storageProfile.imageReference"));
     g_autofree char *address = scheduler_address(cluster, vm_id, err);
 
     if (address)
@@ -86,7 +88,8 @@ static const char *public_address(const json_t *addresses, const Instance *insta
 /* A VM keeps its name for life, and a new one takes the lowest number that is free. */
 static char *login_name(const Cluster *cluster, const Instance *instance, char ***taken)
 {
-    char *name = g_strdup(json_text_at(known_head(cluster->world->estate, instance->vm_id), "name"));
+    char *name =
+        g_strdup(json_text_at(known_head(cluster->world->estate, instance->vm_id), "name"));
 
     if (name)
         return name;
@@ -128,10 +131,11 @@ static bool see_login(Cluster *cluster, json_t *heads, Error **err)
 
         g_autofree char *name = login_name(cluster, instance, &taken);
 
-        json_array_append_new(heads, json_pack("{ss ss ss so so ss}", "name", name, "vm_id",
-            instance->vm_id, "address", instance->address, "public_address",
-            json_text(public_address(addresses, instance)), "image", json_text(instance->image),
-            "instance_id", instance->instance_id));
+        json_array_append_new(
+            heads, json_pack("{ss ss ss so so ss}", "name", name, "vm_id", instance->vm_id,
+                             "address", instance->address, "public_address",
+                             json_text(public_address(addresses, instance)), "image",
+                             json_text(instance->image), "instance_id", instance->instance_id));
     }
     return true;
 }
@@ -193,19 +197,24 @@ bool login_upkeep(Cluster *cluster, Error **err)
     }
 
     g_autoptr(json_t) set = await_get(cluster->azure, managed->login_set, err);
-    g_autoptr(GPtrArray) instances = set ? await_instances(cluster->azure, managed->login_set, err) : NULL;
+    g_autoptr(GPtrArray) instances =
+        set ? await_instances(cluster->azure, managed->login_set, err) : NULL;
 
     if (!instances || !resource_is_ours(RESOURCE_LOGIN_SET, set, estate->id))
         return instances != NULL;
 
-    g_autoptr(json_t) unwanted = json_pack("{so}", "instanceIds", unwanted_instances(estate, instances, managed->login_max));
+    g_autoptr(json_t) unwanted =
+        json_pack("{so}", "instanceIds", unwanted_instances(estate, instances, managed->login_max));
     g_autoptr(json_t) growth = json_pack("{s{si}}", "sku", "capacity", managed->login_min);
     g_autofree char *delete = g_strconcat(managed->login_set, "/delete", NULL);
 
     if (json_array_size(json_at(unwanted, "instanceIds")) > 0)
-        return change_login(cluster, &(AzureRequest){"remove login nodes", "POST", delete, .body = unwanted}, err);
+        return change_login(
+            cluster, &(AzureRequest){"remove login nodes", "POST", delete, .body = unwanted}, err);
     if (json_int_at(set, "sku.capacity") < managed->login_min)
-        return change_login(cluster, &(AzureRequest){"add login nodes", "PATCH", managed->login_set,
-                            .body = growth, .if_match = json_text_at(set, "etag")}, err);
+        return change_login(cluster,
+                            &(AzureRequest){"add login nodes", "PATCH", managed->login_set,
+                                            .body = growth, .if_match = json_text_at(set, "etag")},
+                            err);
     return true;
 }

@@ -50,7 +50,8 @@ static void enter(Estate *estate, const char *id, json_t *entry)
 static void enlist(const Step *step, bool made)
 {
     enter(step->estate, step->id,
-          json_pack("{ss ss sb}", "kind", RESOURCE_KIND_NAMES[step->kind], "id", step->id, "made", made));
+          json_pack("{ss ss sb}", "kind", RESOURCE_KIND_NAMES[step->kind], "id", step->id, "made",
+                    made));
 }
 
 void step_keep(Cluster *cluster, const char *id, const char *why)
@@ -181,7 +182,8 @@ static void follow_ticket(Step *step)
         return;
     text_set(&step->estate->ticket, NULL);
     if (failure && finished) {
-        note_trouble(step, error_new(ERR_FAILED, failure->remedy, "%s: %s", step->title, failure->cause));
+        note_trouble(step,
+                     error_new(ERR_FAILED, failure->remedy, "%s: %s", step->title, failure->cause));
         rest(step);
     }
 }

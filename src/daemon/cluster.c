@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/act.h"
 #include "daemon/builder.h"
+#include "daemon/heads.h"
 #include "daemon/observe.h"
 #include "spec/definition.h"
 
@@ -90,6 +91,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
 
     evtimer_add(cluster->timer, &tick);
     builder_tick(cluster);
+    heads_tick(cluster);
     kits_tend(cluster);
     if (cluster_is_resting(cluster))
         return;

@@ -46,7 +46,8 @@ struct Cluster {
     Ssh *ssh;
     Spool *spool;
     Kits *kits;
-    Builder *builder; /* NULL if it is adopted */
+    Builder *builder;      /* NULL if it is adopted */
+    bool servicing;        /* the task of heads.h is running */
     Messenger *messenger;  /* NULL on trial */
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */
 

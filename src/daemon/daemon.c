@@ -95,8 +95,10 @@ static bool load_clusters(Daemon *daemon, Error **err)
     for (size_t i = 0; i < json_array_size(stored); i++) {
         const json_t *item = json_array_get(stored, i);
         int version = (int)json_int_at(item, "version");
-        Cluster *cluster = version ? cluster_open_managed(daemon, json_text_at(item, "name"), version, err)
-            : cluster_open(daemon, json_text_at(item, "text"), json_text_at(item, "path"), false, err);
+        Cluster *cluster =
+            version ? cluster_open_managed(daemon, json_text_at(item, "name"), version, err)
+                    : cluster_open(daemon, json_text_at(item, "text"), json_text_at(item, "path"),
+                                   false, err);
 
         if (!cluster)
             return false;

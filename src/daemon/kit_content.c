@@ -106,11 +106,11 @@ static json_t *slurm_of(const Spec *spec, const json_t *conf)
     static const char *const SOURCES[] = {"image", "distribution", "repository", "packages"};
     const SlurmSpec *slurm = &spec->managed->slurm;
 
-    return json_pack("{ss? ss? ss ss? ss? so ss? sb sO}", "bin", spec->slurm_bin, "version", slurm->version, "source",
-                     SOURCES[slurm->source], "repository", slurm->repository, "repository_key",
-                     slurm->repository_key, "packages", json_strv(slurm->packages), "proxy",
-                     slurm->proxy, "containers", slurm->containers, "restart_key",
-                     json_at(conf, "restart_key"));
+    return json_pack("{ss? ss? ss ss? ss? so ss? sb sO}", "bin", spec->slurm_bin, "version",
+                     slurm->version, "source", SOURCES[slurm->source], "repository",
+                     slurm->repository, "repository_key", slurm->repository_key, "packages",
+                     json_strv(slurm->packages), "proxy", slurm->proxy, "containers",
+                     slurm->containers, "restart_key", json_at(conf, "restart_key"));
 }
 
 static json_t *files_of(const Stock *stock, const json_t *conf, KitRole role)
@@ -150,9 +150,9 @@ static json_t *kit_of(const Stock *stock, KitRole role, const Recipe *recipe, co
                      "id", kits->cluster->world->estate->id, "role", KIT_ROLE_NAMES[role],
                      "munge_key", stock->munge_key, "cloud_init", recipe->cloud_init != NULL,
                      "mounts", mounts, "homes", stock->managed->homes, "users", stock->users,
-                     "files", files_of(stock, conf, role), "slurm",
-                     slurm_of(stock->spec, conf), "projects", projects, "test_projects",
-                     recipe->test_projects, "config", config_of(stock, recipe, template));
+                     "files", files_of(stock, conf, role), "slurm", slurm_of(stock->spec, conf),
+                     "projects", projects, "test_projects", recipe->test_projects, "config",
+                     config_of(stock, recipe, template));
 }
 
 static json_t *database_of(const SlurmSpec *slurm, Error **err)

@@ -15,7 +15,7 @@ typedef struct {
     bool is_head;
     json_t *kit;
     int64_t serial; /* of the table of hosts in it */
-    char **sent; /* archives */
+    char **sent;    /* archives */
     DeliveredFn *done;
     void *arg;
 } Delivery;

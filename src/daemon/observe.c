@@ -123,7 +123,8 @@ static void on_slurm(const Outcome *outcome, const char *host_key, const Error *
     g_clear_pointer(&cluster->sent, slurm_exchange_free);
 
     /* Nodes cannot be mapped until their names are resolved, so ask again at once. */
-    cluster->resolving_anew = snapshot && !world->estate && !was_second_try && has_new_names(world, snapshot);
+    cluster->resolving_anew =
+        snapshot && !world->estate && !was_second_try && has_new_names(world, snapshot);
     if (cluster->resolving_anew) {
         ask_slurm(cluster, snapshot);
         return;
@@ -250,8 +251,7 @@ void observe(Cluster *cluster)
     if (is_eager(cluster, now_ms))
         cluster->slurm.wanted_ms = now_ms;
     if (!backing_off &&
-        look_is_due(&cluster->slurm, world_slurm_interval_ms(world),
-                    timing->slurm_poll_ms, now_ms))
+        look_is_due(&cluster->slurm, world_slurm_interval_ms(world), timing->slurm_poll_ms, now_ms))
         ask_slurm(cluster, world->slurm);
     EACH (SetWatch, watch, cluster->watches)
         observe_set(cluster, watch, now_ms);

@@ -1,4 +1,5 @@
-/* What autoscaling asks of Slurm. Each write is for many nodes, and can be repeated without harm. */
+/* What autoscaling asks of Slurm. Each write is for many nodes, and can be repeated without harm.
+ */
 #include "slurm/exchange.h"
 
 #include "common/hostlist.h"

@@ -315,7 +315,7 @@ GBytes *slurm_script(const SlurmExchange *exchange)
         "    done\n"
         "%s}\n"
         "main </dev/null\n",
-        BASICS, DRAINS, POWERING, RESERVING, EVICTING, SHELTERING, CONF, QUEUE, exchange->writes->str,
-        exchange->resolved->str, SNAPSHOT);
+        BASICS, DRAINS, POWERING, RESERVING, EVICTING, SHELTERING, CONF, QUEUE,
+        exchange->writes->str, exchange->resolved->str, SNAPSHOT);
     return g_string_free_to_bytes(script);
 }

@@ -241,8 +241,10 @@ void store_put_row(Store *store, const char *cluster, const Row *row)
 
 void store_put_host_key(Store *store, const char *cluster, const char *machine, const char *key)
 {
-    run(store, key ? prepare(store, "REPLACE INTO host_keys VALUES (?, ?, ?)", "sss", cluster, machine, key)
-        : prepare(store, "DELETE FROM host_keys WHERE cluster = ? AND machine = ?", "ss", cluster, machine));
+    run(store, key ? prepare(store, "REPLACE INTO host_keys VALUES (?, ?, ?)", "sss", cluster,
+                             machine, key)
+                   : prepare(store, "DELETE FROM host_keys WHERE cluster = ? AND machine = ?", "ss",
+                             cluster, machine));
 }
 
 void store_put_value(Store *store, const char *cluster, const char *key, const char *value)
@@ -263,15 +265,18 @@ void store_add_event(Store *store, const char *cluster, int64_t time_ms, const c
 json_t *store_clusters(Store *store, Error **err)
 {
     g_autoptr(sqlite3_stmt) rows =
-        prepare(store, "SELECT name, path, text, (SELECT max(version) FROM definitions "
-        "WHERE cluster = name) FROM clusters ORDER BY name", "");
+        prepare(store,
+                "SELECT name, path, text, (SELECT max(version) FROM definitions "
+                "WHERE cluster = name) FROM clusters ORDER BY name",
+                "");
     g_autoptr(json_t) clusters = json_array();
 
     while (next_row(store, rows)) {
         json_array_append_new(clusters,
                               json_pack("{so so so si}", "name", json_text(text_column(rows, 0)),
                                         "path", json_text(text_column(rows, 1)), "text",
-                                        json_text(text_column(rows, 2)), "version", sqlite3_column_int(rows, 3)));
+                                        json_text(text_column(rows, 2)), "version",
+                                        sqlite3_column_int(rows, 3)));
     }
     return report(store, err) ? g_steal_pointer(&clusters) : NULL;
 }
@@ -279,21 +284,26 @@ json_t *store_clusters(Store *store, Error **err)
 json_t *store_definitions(Store *store, const char *cluster, Error **err)
 {
     g_autoptr(sqlite3_stmt) rows = prepare(
-        store, "SELECT version, time_ms, who, why FROM definitions WHERE cluster = ? ORDER BY version", "s", cluster);
+        store,
+        "SELECT version, time_ms, who, why FROM definitions WHERE cluster = ? ORDER BY version",
+        "s", cluster);
     g_autoptr(json_t) versions = json_array();
 
     while (next_row(store, rows)) {
-        json_array_append_new(versions, json_pack("{si so so so}", "version", sqlite3_column_int(rows, 0),
-            "time", json_time(sqlite3_column_int64(rows, 1)), "who", json_text(text_column(rows, 2)),
-            "why", json_text(text_column(rows, 3))));
+        json_array_append_new(versions,
+                              json_pack("{si so so so}", "version", sqlite3_column_int(rows, 0),
+                                        "time", json_time(sqlite3_column_int64(rows, 1)), "who",
+                                        json_text(text_column(rows, 2)), "why",
+                                        json_text(text_column(rows, 3))));
     }
     return report(store, err) ? g_steal_pointer(&versions) : NULL;
 }
 
 json_t *store_definition(Store *store, const char *cluster, int version, Error **err)
 {
-    g_autoptr(sqlite3_stmt) rows = prepare(
-        store, "SELECT body FROM definitions WHERE cluster = ? AND version = ?", "si", cluster, (int64_t)version);
+    g_autoptr(sqlite3_stmt) rows =
+        prepare(store, "SELECT body FROM definitions WHERE cluster = ? AND version = ?", "si",
+                cluster, (int64_t)version);
     const char *text = next_row(store, rows) ? text_column(rows, 0) : "";
 
     return report(store, err) ? json_parse(text, strlen(text), "a stored definition", err) : NULL;
