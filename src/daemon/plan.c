@@ -6,8 +6,10 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "core/pool.h"
+#include "core/release.h"
 #include "core/rollout.h"
 #include "daemon/findings.h"
+#include "daemon/releases.h"
 #include "daemon/visit.h"
 
 enum { MOST_SURVEYS = 4 };
@@ -80,6 +82,17 @@ static void find_target(Plan *plan, const char *image)
     else if (plan->target->deprecation)
         finding_add(plan->warnings, NULL, "Azure marks %s as %s", plan->target->image,
                     plan->target->deprecation);
+}
+
+/* Of an image that no machine has booted, the canary will tell. */
+static void judge_release(Plan *plan)
+{
+    g_autofree char *version = releases_of_image(plan->cluster, plan->target->image);
+    g_autofree char *why = release_forbids_node(version, plan->cluster->world->slurm->version);
+
+    if (why)
+        finding_add(plan->refusals, "The scheduler goes first, and never too far ahead of a node.",
+                    "cannot use %s: %s", plan->target->image, why);
 }
 
 static bool differ(const char *a, const char *b)
@@ -267,6 +280,7 @@ static bool gather(Plan *plan, Error **err)
     find_target(plan, chosen);
     if (!plan->target)
         return true;
+    judge_release(plan);
     take_baseline(plan);
     plan_forecast(plan);
     judge_ways_back(plan);

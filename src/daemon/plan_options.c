@@ -62,7 +62,9 @@ static bool read_pool(PlanOptions *options, const Spec *spec, const char *name, 
         text_append(&names, pool->name);
 
     g_autofree char *list = g_strjoinv(", ", names);
-    g_autofree char *remedy = g_strdup_printf("Give --pool with one of: %s.", list);
+    bool is_head = spec->managed && (text_equal(name, "scheduler") || text_equal(name, "login"));
+    g_autofree char *remedy = is_head ? g_strdup_printf("Use `pitcrew upgrade %s`.", name)
+                                      : g_strdup_printf("Give --pool with one of: %s.", list);
 
     if (name)
         error_set(err, ERR_INVALID, remedy, "cluster %s has no pool named \"%s\"", spec->name,

@@ -98,6 +98,24 @@ job_state() {
     said "Nothing needs doing"
 }
 
+# bats test_tags=full,once
+@test "an image whose Slurm is too new goes back at its first boot, and is refused at once from then on" {
+    too_new=pitcrew:sandbox:hpc-next:3.0.0
+    create_lab "$(fixed_pool 1)"
+    eventually prints 1 idle_nodes
+
+    run -3 pitcrew upgrade start lab --image $too_new --auto-approve --yes --wait
+    said slurm-release && said 29.05
+    is 1.0.0 versions
+    run -4 pitcrew upgrade plan lab --image $too_new
+    said 29.05
+    run -4 pitcrew upgrade scheduler lab --image $too_new --yes
+    said 29.05
+    is 1 boots lab-scheduler
+    run -2 pitcrew upgrade plan lab --pool scheduler --image 2.0.0
+    said 'pitcrew upgrade scheduler'
+}
+
 # bats test_tags=full
 @test "each restart waits for the jobs that it would harm, and acts once" {
     BUDGET=2 DOOMED=doomed
