@@ -22,6 +22,7 @@ static const Image IMAGES[] = {
     {&FAMILIES[HPC], "2.5.0"},  {&FAMILIES[NEXT], "2.0.0"},
     {&FAMILIES[GEN1], "2.0.0"}, {&FAMILIES[ARM64], "2.0.0"},
     {&FAMILIES[BARE], "1.0.0"}, {&FAMILIES[BARE], "2.0.0"},
+    {&FAMILIES[NEXT], "3.0.0"},
 };
 
 const Family *family_find(const char *name)

@@ -27,7 +27,8 @@ static const struct {
 };
 
 /* People waive checks by name, so a site's check may not share one with ours. */
-static const char *const FIXED_CHECKS[] = {"identity", "image", "disk", "boot", "cloud", NULL};
+static const char *const FIXED_CHECKS[] = {"identity", "image",         "disk", "boot",
+                                           "cloud",    "slurm-release", NULL};
 static const char *const WAIVABLE_CHECKS[] = {
     "systemd",   "boot-errors", "cloud-init", "cyclecloud", "mounts",
     "dns",       "time-sync",   "users",      "services",   "kernel",
