@@ -11,7 +11,7 @@ typedef struct {
     char *id, *location, *size;
     char *etag;
     char *upgrade_mode; /* Manual, Automatic or Rolling */
-    bool flexible, automatic_os_upgrade, automatic_repairs, overprovision, ephemeral_os_disk;
+    bool flexible, automatic_os_upgrade, automatic_repairs, overprovision, ephemeral_os_disk, spot;
     int capacity;
     bool updating;        /* a write to the set is still being carried out */
     char *image;          /* as the model names it, which may be "latest" */

@@ -72,6 +72,11 @@ char *terms_outcome(const Terms *terms, const char *currency)
                         : "the cluster is deleted, once its jobs have ended; its storage is kept");
 }
 
+Money terms_hourly(const Terms *terms)
+{
+    return money_share(terms->price, HOUR_MS, terms->term_ms);
+}
+
 int64_t terms_notice_ms(const Terms *terms)
 {
     return MIN(terms->term_ms / 4, LONGEST_NOTICE_MS);
@@ -208,5 +213,5 @@ Money commitment_unused(const Commitment *plan, int64_t now_ms)
 
     int64_t left_ms = CLAMP(plan->ends_ms - now_ms, 0, plan->terms.term_ms);
 
-    return (Money)((__int128)plan->terms.price * left_ms / plan->terms.term_ms);
+    return money_share(plan->terms.price, left_ms, plan->terms.term_ms);
 }

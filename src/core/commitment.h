@@ -38,6 +38,8 @@ bool terms_parse(const char *term, const char *price, const char *renewal, Terms
 bool renewal_parse(const char *text, Renewal *renewal, Error **err);
 /* "it is renewed for 30d at 900.00 USD", for g_free(). */
 char *terms_outcome(const Terms *terms, const char *currency);
+/* The price, spread over the term. */
+Money terms_hourly(const Terms *terms);
 /* How long before a term's end the warning comes. */
 int64_t terms_notice_ms(const Terms *terms);
 

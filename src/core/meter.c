@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/each.h"
 #include "core/pitstop.h"
 
 static const char *const USE_NAMES[] = {"any", "upgrade", "repair", "covered"};
@@ -23,6 +22,7 @@ void meter_free(Meter *meter)
     g_free(meter->name);
     g_free(meter->size);
     g_free(meter->source);
+    g_free(meter->why);
     g_free(meter);
 }
 
@@ -71,18 +71,16 @@ static Use use_of(const World *world, const Machine *machine)
                                                                                 : USE_REPAIR;
 }
 
-void reading_add_set(Reading *reading, const World *world, const SetView *set)
+void reading_add(Reading *reading, const World *world, const Instance *instance)
 {
-    EACH (const Instance, instance, set->instances) {
-        if (!instance->running && instance->state != INSTANCE_CHANGING)
-            continue;
+    if (!instance->running && instance->state != INSTANCE_CHANGING)
+        return;
 
-        const Machine *machine = instance->vm_id ? world_machine(world, instance->vm_id) : NULL;
-        Use use = machine ? use_of(world, machine) : USE_ANY;
+    const Machine *machine = world_machine(world, instance->vm_id);
+    Use use = machine ? use_of(world, machine) : USE_ANY;
 
-        reading->vms[USE_ANY]++;
-        reading->vms[use] += use != USE_ANY;
-    }
+    reading->vms[USE_ANY]++;
+    reading->vms[use] += use != USE_ANY;
 }
 
 Usage meter_usage(const Meter *meter, Use use)

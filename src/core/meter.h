@@ -44,7 +44,8 @@ typedef struct {
     int64_t open_ms[USE_COUNT]; /* VM time since the price last changed */
 
     /* The caller's, and not stored. */
-    char *source; /* of the latest reading's price, or why it had none */
+    char *source; /* of the latest reading's price */
+    char *why;    /* it had none */
     bool pending; /* that price has been asked for */
 } Meter;
 
@@ -55,8 +56,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_free)
 json_t *meter_to_json(const Meter *meter);
 Meter *meter_from_json(const json_t *body);
 
-/* Adds a set's VMs to a reading: those that run, and those that the cloud is working on. */
-void reading_add_set(Reading *reading, const World *world, const SetView *set);
+/* Counts a VM that runs, or that the cloud is working on. */
+void reading_add(Reading *reading, const World *world, const Instance *instance);
 
 /* Time before `covered_until_ms` is under a committed plan. Returns whether the reading differs
  * from the last, and so must be stored. */

@@ -60,13 +60,18 @@ Money money_times(Money amount, int64_t factor)
     return amount == MONEY_UNKNOWN ? MONEY_UNKNOWN : narrow((__int128)amount * factor);
 }
 
+Money money_share(Money amount, int64_t part, int64_t whole)
+{
+    if (part == 0)
+        return 0;
+    if (amount == MONEY_UNKNOWN)
+        return MONEY_UNKNOWN;
+    return narrow(((__int128)amount * part + whole / 2) / whole);
+}
+
 Money money_for(Money hourly, int64_t duration_ms)
 {
-    if (duration_ms == 0)
-        return 0;
-    if (hourly == MONEY_UNKNOWN)
-        return MONEY_UNKNOWN;
-    return narrow(((__int128)hourly * duration_ms + HOUR_MS / 2) / HOUR_MS);
+    return money_share(hourly, duration_ms, HOUR_MS);
 }
 
 /* Rounds to a multiple of `step`. */

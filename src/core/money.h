@@ -19,7 +19,9 @@ Money money_read(const char *text);
 
 Money money_add(Money a, Money b);
 Money money_times(Money amount, int64_t factor);
-/* What that much time costs, to the nearest millionth. No time costs nothing at any price. */
+/* To the nearest millionth. A part of 0 is 0, even of an unknown amount. `whole` is positive. */
+Money money_share(Money amount, int64_t part, int64_t whole);
+/* What that much time costs. */
 Money money_for(Money hourly, int64_t duration_ms);
 
 /* Exact, with at least two decimals: "12.50", "0.096", or "unknown". For g_free(). */

@@ -5,19 +5,15 @@
  */
 #pragma once
 
-#include "core/commitment.h"
-#include "core/meter.h"
+#include "core/ledger.h"
 #include "daemon/tariff.h"
 
 #define PLAN_DISCLAIMER "This is Pitcrew's own ledger, for chargeback. It buys nothing from Azure."
 
 typedef struct Cost {
-    GPtrArray *meters; /* Meter */
-    Commitment *plan;  /* never NULL */
-    char *currency;    /* of all of it; fixed once anything has been priced */
-    int64_t since_ms;
-    char **unseen; /* the pools that the last reading could not see */
+    Ledger *ledger;
     Tariff *tariff;
+    char **unseen; /* the pools that the last reading could not see */
     int64_t read_ms, stored_ms;
 } Cost;
 
@@ -34,13 +30,17 @@ void cost_read(Cluster *cluster);
 Pass *cost_begin(Cluster *cluster);
 void cost_commit(Cluster *cluster, Pass *pass);
 
+/* As of the last reading, with no wait. docs/cost.md has its fields. */
+json_t *cost_report(const Cluster *cluster);
+
 const char *cost_currency(const Cluster *cluster);
 bool cost_is_committed(const Cluster *cluster);
 /* For terminate and delete: refuses to end a committed plan unless the forfeit is `acknowledged`.
  * Changes nothing; the plan ends by itself once the cluster is terminating. If that would forfeit
  * anything, a line that says so is added to `changes`, which may be NULL. */
 bool cost_check_forfeit(const Cluster *cluster, bool acknowledged, json_t *changes, Error **err);
-/* For apply: refuses to change the number or size of VMs under a committed plan. */
+/* For apply: refuses to change the number or size of VMs under a committed plan, or the
+ * currency once anything has been priced. */
 bool cost_check_spec(const Cluster *cluster, const Spec *wanted, Error **err);
 
 /* The rest are for tasks, and may wait some seconds for prices. Amounts are as money_json() has

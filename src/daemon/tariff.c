@@ -61,8 +61,7 @@ Price tariff_price(Tariff *tariff, const Spec *spec, const Article *article)
     if (listed)
         return (Price){money_read(listed), .source = "table"};
     if (!spec->prices.url)
-        return (Price){MONEY_UNKNOWN,
-                       .source = "prices.table lacks it, and there is no prices.url"};
+        return (Price){MONEY_UNKNOWN, .why = "prices.table lacks it, and there is no prices.url"};
 
     Quote quote =
         prices_quote(retail_of(tariff, spec), article->location, article->size, daemon_now_ms());
@@ -71,8 +70,8 @@ Price tariff_price(Tariff *tariff, const Spec *spec, const Article *article)
     if (hourly != MONEY_UNKNOWN)
         return (Price){hourly, .source = "retail"};
     if (quote.pending)
-        return (Price){hourly, true, "the price list has yet to answer"};
-    return (Price){hourly, .source = quote.failure ? quote.failure : "the price list lacks it"};
+        return (Price){hourly, .why = "the price list has yet to answer", .pending = true};
+    return (Price){hourly, .why = quote.failure ? quote.failure : "the price list lacks it"};
 }
 
 Money tariff_await(Tariff *tariff, const Spec *spec, const Article *article)

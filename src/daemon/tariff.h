@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct {
     Money hourly;
+    const char *source; /* "pool", "table" or "retail"; NULL if it is unknown */
+    const char *why;    /* it is unknown */
     bool pending;
-    const char *source; /* "pool", "table" or "retail"; or why it is unknown */
 } Price;
 
 typedef struct Tariff Tariff;
@@ -31,7 +32,7 @@ Tariff *tariff_new(struct event_base *loop);
 void tariff_free(Tariff *tariff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tariff, tariff_free)
 
-/* What is known now. The source is good until the loop runs. */
+/* What is known now. The texts are good until the loop runs. */
 Price tariff_price(Tariff *tariff, const Spec *spec, const Article *article);
 /* From a task. */
 Money tariff_await(Tariff *tariff, const Spec *spec, const Article *article);
