@@ -7,7 +7,10 @@
 
 #define DEFAULTS_MARK "# Written by " PROGRAM " up.\n"
 
-static const char azure_template[] = "azure:\n"
+/* It ends inside azure, where each kind of file has more to say. */
+static const char azure_template[] = "prices:\n"
+                                     "  url: %s\n"
+                                     "azure:\n"
                                      "  endpoints:\n"
                                      "    resource_manager: %s\n"
                                      "    login: %s\n"
@@ -124,8 +127,9 @@ static char *quoted_path(const char *name)
 static char *azure_section(const Cloud *cloud)
 {
     g_autofree char *ca_file = quoted_path("ca.pem");
+    g_autofree char *prices_url = cloud_prices_url(cloud);
 
-    return g_strdup_printf(azure_template, cloud_url(cloud), cloud_url(cloud), ca_file,
+    return g_strdup_printf(azure_template, prices_url, cloud_url(cloud), cloud_url(cloud), ca_file,
                            cloud_metadata_url(cloud));
 }
 

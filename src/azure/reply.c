@@ -64,6 +64,7 @@ ScaleSet *reply_scale_set(const json_t *body, Error **err)
         .automatic_repairs = json_bool_at(properties, "automaticRepairsPolicy.enabled"),
         .overprovision = json_bool_at(properties, "overprovision"),
         .ephemeral_os_disk = json_at(storage, "osDisk.diffDiskSettings.option") != NULL,
+        .spot = reply_says(properties, "virtualMachineProfile.priority", "Spot"),
         .capacity = (int)CLAMP(json_int_at(body, "sku.capacity"), 0, G_MAXINT),
         .updating = state == INSTANCE_CHANGING || state == INSTANCE_DELETING,
         .image = image_from_reference(json_at(storage, "imageReference")),

@@ -4,6 +4,7 @@
 #include "core/rollout.h"
 #include "core/service.h"
 #include "daemon/cluster.h"
+#include "daemon/cost.h"
 
 bool request_may(const Request *request, Action action, Error **err)
 {
@@ -19,6 +20,7 @@ bool request_may(const Request *request, Action action, Error **err)
         service_is_live(world->service) ? service_describe(world->service) : NULL;
     Standing standing = {.state = estate_state(world->estate),
                          .managed = managed != NULL,
+                         .committed = cost_is_committed(cluster),
                          .has_login = managed && managed->login_max > 0,
                          .upgrade = upgrade,
                          .service = service};

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "daemon/act.h"
 #include "daemon/builder.h"
+#include "daemon/cost.h"
 #include "daemon/heads.h"
 #include "daemon/observe.h"
 #include "spec/definition.h"
@@ -29,6 +30,12 @@ static void store_effect(Cluster *cluster, const Effect *effect, int64_t now_ms)
     }
 }
 
+void cluster_store_effects(Cluster *cluster, const Pass *pass)
+{
+    EACH (const Effect, effect, pass->effects)
+        store_effect(cluster, effect, pass->now_ms);
+}
+
 /* True if there was anything to record. */
 static bool record(Cluster *cluster, const Pass *pass)
 {
@@ -43,8 +50,7 @@ static bool record(Cluster *cluster, const Pass *pass)
     store_begin(cluster->daemon->store);
     EACH (const Row, row, rows)
         store_put_row(cluster->daemon->store, cluster->spec->name, row);
-    EACH (const Effect, effect, pass->effects)
-        store_effect(cluster, effect, pass->now_ms);
+    cluster_store_effects(cluster, pass);
     daemon_commit(cluster->daemon);
     world_mark_saved(cluster->world, rows);
     return true;
@@ -90,6 +96,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
                              : LONGEST_TICK_MS);
 
     evtimer_add(cluster->timer, &tick);
+    cost_tick(cluster);
     builder_tick(cluster);
     heads_tick(cluster);
     kits_tend(cluster);
@@ -240,6 +247,7 @@ static bool resume(Cluster *cluster, Error **err)
         return false;
     if (!cluster->trial &&
         (!store_load_world(daemon->store, spec->name, cluster->world, err) ||
+         !(cluster->cost = cost_open(cluster, err)) ||
          !(cluster->messenger = messenger_open(daemon, spec, cluster->world, err))))
         return false;
     if (spec->managed && !cluster->world->estate) {
@@ -299,6 +307,7 @@ void cluster_close(Cluster *cluster)
     spool_close(cluster->spool);
     azure_free(cluster->azure);
     messenger_close(cluster->messenger);
+    cost_close(cluster->cost);
     event_free(cluster->timer);
     job_inquiry_free(cluster->next_inquiry);
     error_free(cluster->jobs_error);

@@ -31,6 +31,7 @@ typedef struct {
 } SetWatch;
 
 typedef struct Builder Builder;
+typedef struct Cost Cost;
 
 struct Cluster {
     Daemon *daemon;
@@ -49,6 +50,7 @@ struct Cluster {
     Builder *builder;      /* NULL if it is adopted */
     bool servicing;        /* the task of heads.h is running */
     Messenger *messenger;  /* NULL on trial */
+    Cost *cost;            /* likewise */
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */
 
     struct event *timer;
@@ -97,6 +99,8 @@ char *cluster_key_path(const Daemon *daemon, const char *name);
  * frees it. */
 Pass *cluster_begin(Cluster *cluster);
 void cluster_commit(Cluster *cluster, Pass *pass);
+/* In a transaction of the caller's own: stores the pass's notes and messages. */
+void cluster_store_effects(Cluster *cluster, const Pass *pass);
 
 /* A pass that only stores changed rows, and an event if `kind` is not NULL. */
 void cluster_save(Cluster *cluster, const char *kind, const char *text);
