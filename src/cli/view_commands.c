@@ -5,6 +5,7 @@
 
 #include "cli/client.h"
 #include "cli/output.h"
+#include "cli/status_text.h"
 #include "common/text.h"
 
 static void show_doctor(const json_t *report)
@@ -29,42 +30,9 @@ int command_doctor(const Invocation *call, Error **err)
     return json_bool_at(report, "healthy") ? EXIT_DONE : EXIT_FAILED;
 }
 
-static const char *health_word(const json_t *node)
-{
-    if (text_equal(shown(node, "repair"), "held"))
-        return "needs a person";
-    return json_at(node, "repair") ? "under repair" : shown(node, "health");
-}
-
-static void show_status(const json_t *status)
-{
-    Table *table = table_new("", "NODE\tPOOL\tIMAGE\tSLURM\tJOBS\tHEALTH\tPIT STOP\tNOTE");
-
-    say("Cluster %s: %s, Slurm %s", shown(status, "name"), shown(status, "state"),
-        shown(status, "slurm_version"));
-    if (json_at(status, "upgrade"))
-        say("Upgrade to %s: %s (%s)", shown(status, "upgrade.version"),
-            shown(status, "upgrade.state"), shown(status, "upgrade.why"));
-    if (json_bool_at(status, "breaker.open"))
-        show_breaker(json_at(status, "breaker"), shown(status, "name"));
-    JSON_EACH (problem, json_at(status, "problems"))
-        say("Problem: %s", json_string_value(problem));
-    say("%s", "");
-    JSON_EACH (node, json_at(status, "nodes")) {
-        g_autofree char *jobs = g_strdup_printf("%d", (int)json_int_at(node, "jobs"));
-        g_autofree char *health =
-            g_strconcat(health_word(node), json_bool_at(node, "lemon") ? ", lemon" : "", NULL);
-
-        table_row(table, shown(node, "name"), shown(node, "pool"), shown(node, "image"),
-                  shown(node, "slurm_state"), jobs, health, shown(node, "pit_stop"),
-                  json_text_at(node, "note"), NULL);
-    }
-    table_finish(table);
-}
-
 int command_status(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) status = view(call, "/status", show_status, err);
+    g_autoptr(json_t) status = view(call, "/status?fresh=true", show_status, err);
 
     return EXIT_DONE;
 }

@@ -113,6 +113,17 @@ static void read_stages(const json_t *items, GPtrArray *stages)
     }
 }
 
+static json_t *script_from_report(const json_t *failure)
+{
+    g_autofree char *name = clean_at(failure, "script", LONGEST_TEXT);
+    g_auto(GStrv) lines = clean_list_at(failure, "lines", MOST_DISK_ITEMS);
+
+    if (!name)
+        return NULL;
+    return json_pack("{ss sI so}", "name", name, "status",
+                     (json_int_t)json_int_at(failure, "status"), "lines", json_strv(lines));
+}
+
 static json_t *disk_from_report(const json_t *disk)
 {
     const json_t *reported = json_at(disk, "places");
@@ -167,6 +178,7 @@ Guest *guest_from_report(const json_t *report)
         guest->events = events_from_report(json_at(report, "events"));
     read_stages(json_array_size(first_stages) ? first_stages : json_at(report, "setup.stages"),
                 guest->stages);
+    guest->failed_script = script_from_report(json_at(report, "setup.failure"));
     guest->error = identity_problem(guest, report);
 
     if (!guest->error && json_array_size(checks) > MOST_ITEMS)
@@ -191,6 +203,7 @@ void guest_free(Guest *guest)
     if (!guest)
         return;
     error_free(guest->error);
+    json_decref(guest->failed_script);
     g_free(guest->host_key);
     g_free(guest->vm_id);
     g_free(guest->image);

@@ -59,8 +59,9 @@ typedef struct {
     json_t *disk;        /* what a wipe would lose, if that was asked */
     char *kernel_cursor; /* where its checks stopped reading the kernel's log */
     char *physical_host, *resource_name;
-    GPtrArray *events; /* CloudEvent, its neighbours' too; NULL if they are unknown */
-    GPtrArray *stages; /* SetupStage; how set-up went is the check `setup` */
+    GPtrArray *events;     /* CloudEvent, its neighbours' too; NULL if they are unknown */
+    GPtrArray *stages;     /* SetupStage; how set-up went is the check `setup` */
+    json_t *failed_script; /* of set-up: {"name","status","lines"}; or NULL */
 } Guest;
 
 /* From the agent's reply. */

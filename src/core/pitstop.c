@@ -36,6 +36,7 @@ static const Field FIELDS[] = {
     FIELD(PitStop, complaint, TEXT),
     FIELD(PitStop, faulty, BOOL),
     FIELD(PitStop, waits, BOOL),
+    FIELD(PitStop, drained, BOOL),
     FIELD(PitStop, in_line, BOOL),
     FIELD(PitStop, removing, BOOL),
     FIELD(PitStop, removed, BOOL),
@@ -385,6 +386,16 @@ static void verify_again(Scene *scene)
                image_version(stop->image));
 }
 
+/* Somebody may have worked on an empty node. One that has run jobs all along cannot be probed. */
+static void end_drain(Scene *scene)
+{
+    scene->stop->drained = false;
+    if (scene->node && !node_is_empty(scene->node))
+        stop_conclude(scene->stop, scene->pass, OUTCOME_WITHDRAWN, "reopening it untouched");
+    else
+        verify_again(scene);
+}
+
 /* Orders wait while the cloud is acting, and until we know what it did. */
 static void obey(Scene *scene)
 {
@@ -393,7 +404,9 @@ static void obey(Scene *scene)
         stop->step == STEP_QUEUED || (stop->step >= STEP_CHECKING && stop->step <= STEP_READY);
 
     if (stop->step == STEP_HELD) {
-        if (stop->order == ORDER_VERIFY)
+        if (stop->order == ORDER_VERIFY && stop->drained)
+            end_drain(scene);
+        else if (stop->order == ORDER_VERIFY)
             verify_again(scene);
         else if (stop->order == ORDER_RESTORE &&
                  (stop->purpose == PURPOSE_RESTORE || stop->fallback))
@@ -460,7 +473,7 @@ static void keep_closed(Scene *scene)
         closure_fence(&stop->closure, scene->node, scene->pass);
         return;
     }
-    if (stop->step == STEP_HELD)
+    if (stop->step == STEP_HELD && !stop->drained)
         reason = g_strdup("held, see pitcrew status");
     else if (stop->purpose == PURPOSE_REPAIR)
         reason = g_strdup(stop->complaint);

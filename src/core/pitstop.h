@@ -95,6 +95,7 @@ struct PitStop {
     char *complaint;            /* for the reason of its drain */
     bool faulty;   /* closed whatever the budget says, and charged to it only while worked on */
     bool waits;    /* at `closing`, until the repair lets it go on */
+    bool drained;  /* held, untouched, at a person's wish: see drain.h */
     bool in_line;  /* for nothing but a place in the budget */
     bool removing; /* its VM is to be deleted */
     bool removed;  /* it has been */

@@ -17,7 +17,7 @@ void pitstop_turn_to_repair(PitStop *stop, Pass *pass, int64_t parent, Remedy re
     stop->order = ORDER_NONE;
     stop->outcome = OUTCOME_NONE;
     stop->attempt = stop->requests = 0;
-    stop->gated = stop->detained = stop->unplaced = stop->rehearse = false;
+    stop->gated = stop->detained = stop->unplaced = stop->rehearse = stop->drained = false;
     stop->closure.takes_over = true;
     stop->waits = stop->faulty;
     stop->step = STEP_CLOSING;

@@ -313,3 +313,40 @@ bool scale_is_done(const World *world, const SetView *set)
     }
     return !set->update;
 }
+
+typedef struct {
+    const char *name;
+    bool kept_alive;
+    int64_t empty_by_ms; /* negative without a VM */
+} Candidate;
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+
+    if (a->kept_alive != b->kept_alive)
+        return a->kept_alive - b->kept_alive;
+    if (a->empty_by_ms != b->empty_by_ms)
+        return a->empty_by_ms < b->empty_by_ms ? -1 : 1;
+    return hostlist_compare(b->name, a->name);
+}
+
+char **scale_choose_leavers(const World *world, const PoolScale *scale, int count)
+{
+    g_autoptr(GArray) line = g_array_new(false, false, sizeof(Candidate));
+    char **names = NULL;
+
+    for (char **name = scale->names; *name; name++) {
+        const Node *node = snapshot_node(world->slurm, *name);
+        Candidate candidate = {*name, text_listed(scale->keep_alive, *name),
+                               node ? node_empty_by_ms(node) : 0};
+
+        if (candidate.empty_by_ms == 0 && !scale_berth_of_node(world, *name))
+            candidate.empty_by_ms = -1;
+        g_array_append_val(line, candidate);
+    }
+    g_array_sort(line, compare_candidates);
+    for (int i = 0; i < MIN(count, (int)line->len); i++)
+        text_append(&names, g_array_index(line, Candidate, i).name);
+    return names;
+}

@@ -51,9 +51,9 @@ struct Berth {
     Closure closure;
     char **doomed_jobs; /* that a person has told us not to wait for */
 
-    /* When it reached each stage of its boot, and the stages of its set-up. */
+    /* When it reached each stage of its boot. */
     int64_t wanted_ms, ordered_ms, bound_ms, answered_ms, checked_ms, up_ms;
-    json_t *stages;
+    json_t *boot; /* {"node","ms","stages":[{"name","ms"}]}, from when its checks have passed */
 
     int64_t idle_since_ms; /* not stored */
 };
@@ -65,10 +65,13 @@ struct Supply {
     char *reason; /* in a few words, for the scheduler; NULL while all is well */
     char *detail; /* in full */
     char *node, *logs;
+    json_t *script; /* that failed there, as in guest.h */
+    json_t *boot;   /* of the latest node to come up */
     int64_t troubled_ms, retry_ms;
     int setbacks, boot_failures; /* rounds of them, since a node last came up */
 
-    bool stopped; /* until a person resets it, or one of these two changes */
+    /* A halt ends when a person says so, or one of `version` and `image` changes. */
+    bool stopped; /* and not by itself */
     int version;
     char *image;
 
@@ -94,6 +97,10 @@ bool berth_is_in_service(const Berth *berth);
 bool supply_is_halted(const Supply *supply, int64_t now_ms);
 /* Lifts a halt, and forgets the failures. */
 void supply_reset(Supply *supply, Pass *pass, const char *who);
+
+/* The `count` names that the pool can best do without: those without a VM, then those that empty
+ * first, and keep-alive nodes last. For g_strfreev(). */
+char **scale_choose_leavers(const World *world, const PoolScale *scale, int count);
 
 /* A repair has deleted this VM: orders another for its node. */
 void scale_replace(Pass *pass, const char *vm_id);

@@ -34,7 +34,7 @@ static const Field FIELDS[] = {
     FIELD(Berth, answered_ms, INT64),
     FIELD(Berth, checked_ms, INT64),
     FIELD(Berth, up_ms, INT64),
-    FIELD(Berth, stages, JSON),
+    FIELD(Berth, boot, JSON),
     {0},
 };
 
@@ -172,13 +172,16 @@ static void await_jobs(Berth *berth, Yard *yard, const Node *node)
 {
     const Timing *timing = &yard->world->timing;
     g_autofree char *jobs = node_describe_jobs(node);
+    const Estate *estate = yard->world->estate;
+    bool forced = estate_state(estate) >= CLUSTER_TERMINATING && estate->forced;
     Pass *pass = yard->pass;
 
     text_setf(&berth->why, "waiting for %s", jobs);
     if (pass->now_ms - berth->troubled_ms < timing->slurm_poll_ms)
         return;
     EACH (const Job, job, node->jobs) {
-        if (text_listed(berth->doomed_jobs, job->id) && !text_equal(job->state, "completing")) {
+        if ((forced || text_listed(berth->doomed_jobs, job->id)) &&
+            !text_equal(job->state, "completing")) {
             pass_emit(pass, &(Effect){DO_END_JOB, .name = job->id, .time_ms = job->start_ms});
             berth->troubled_ms = pass->now_ms;
         }

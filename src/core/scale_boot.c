@@ -208,11 +208,36 @@ static bool hear_checks(Berth *berth, Yard *yard, const Guest *guest)
     return false;
 }
 
+static void add_stage(Berth *berth, const char *name, int64_t took_ms)
+{
+    json_array_append_new(json_at(berth->boot, "stages"),
+                          json_pack("{ss sI}", "name", name, "ms", (json_int_t)MAX(took_ms, 0)));
+}
+
+/* What the guest's own stages leave unexplained went on copying the agent, and on the checks. */
+static void time_boot(Berth *berth, const Guest *guest)
+{
+    int64_t rest_ms = berth->checked_ms - berth->answered_ms;
+
+    row_set_json(&berth->boot, json_pack("{ss s[]}", "node", berth->node, "stages"));
+    add_stage(berth, "order", berth->ordered_ms - berth->wanted_ms);
+    add_stage(berth, "vm", berth->answered_ms - berth->ordered_ms);
+    EACH (const SetupStage, stage, guest->stages) {
+        add_stage(berth, stage->name, stage->took_ms);
+        rest_ms -= stage->took_ms;
+    }
+    add_stage(berth, "checks", rest_ms);
+}
+
 static void come_up(Berth *berth, Yard *yard)
 {
     g_autofree char *taken = duration_format(yard->pass->now_ms - berth->wanted_ms);
 
     berth->up_ms = yard->pass->now_ms;
+    row_set_json(&berth->boot, json_deep_copy(berth->boot));
+    add_stage(berth, "registration", berth->up_ms - berth->checked_ms);
+    json_object_set_new(berth->boot, "ms", json_integer(berth->up_ms - berth->wanted_ms));
+    row_set_json(&yard->supply->boot, json_incref(berth->boot));
     berth_enter(berth, yard->pass, BERTH_UP, "it came up in %s", taken);
     supply_succeed(yard->supply, yard->pass, berth);
 }
@@ -237,7 +262,7 @@ static void step_booting(Berth *berth, Yard *yard, Machine *machine)
         return;
     }
     berth->checked_ms = pass->now_ms;
-    row_set_json(&berth->stages, guest_stages(guest));
+    time_boot(berth, guest);
     if (berth->replaces)
         come_up(berth, yard);
     else

@@ -20,7 +20,8 @@ static const Field FIELDS[] = {
     FIELD(Supply, retry_ms, INT64),    FIELD(Supply, setbacks, INT),
     FIELD(Supply, boot_failures, INT), FIELD(Supply, stopped, BOOL),
     FIELD(Supply, version, INT),       FIELD(Supply, image, TEXT),
-    FIELD(Supply, strangers, LIST),    {0},
+    FIELD(Supply, strangers, LIST),    FIELD(Supply, script, JSON),
+    FIELD(Supply, boot, JSON),         {0},
 };
 
 const RowType SUPPLY_ROW = {"supply", sizeof(Supply), FIELDS};
@@ -57,6 +58,7 @@ static void forget(Supply *supply)
     g_clear_pointer(&supply->detail, g_free);
     g_clear_pointer(&supply->node, g_free);
     g_clear_pointer(&supply->logs, g_free);
+    row_set_json(&supply->script, NULL);
     supply->setbacks = supply->boot_failures = 0;
     supply->retry_ms = 0;
     supply->stopped = false;
@@ -82,7 +84,7 @@ void supply_next(Yard *yard)
     Supply *supply = yard->supply;
     const char *image = resting_image(yard->world, yard->set);
 
-    if (!supply->stopped)
+    if (!supply_is_halted(supply, yard->pass->now_ms))
         return;
     if (supply->version != yard->world->version)
         supply_reset(supply, yard->pass, "a change of the definition");
@@ -124,6 +126,9 @@ static void set_back(Supply *supply, Pass *pass, Berth *berth, const char *reaso
         text_set(&supply->detail, detail);
         text_set(&supply->node, berth->node);
         g_clear_pointer(&supply->logs, g_free);
+        row_set_json(&supply->script, NULL);
+        supply->version = pass->world->version;
+        text_set(&supply->image, resting_image(pass->world, world_set(pass->world, supply->set)));
         supply->troubled_ms = pass->now_ms;
         supply->retry_ms = pass->now_ms + pause_ms;
         pass_note(pass, "scaling", berth->node, "no node of its pool is started for %s: %s", pause,
@@ -170,8 +175,6 @@ static void stop(Supply *supply, Pass *pass)
 
     set_reason(supply, reason);
     supply->stopped = true;
-    supply->version = pass->world->version;
-    text_set(&supply->image, resting_image(pass->world, set));
     pass_note(pass, "scaling", NULL,
               "pool %s starts no more nodes until its definition changes, or somebody runs "
               "`pitcrew cluster scale --retry`",
@@ -186,9 +189,12 @@ void supply_fail_boot(Supply *supply, Pass *pass, Berth *berth, const char *chec
         g_strdup_printf("boot failed (%s: %.*s)", check, (int)strcspn(detail, "\n"), detail);
     g_autofree char *whole =
         g_strdup_printf("%s failed to boot (%s): %s", berth->node, check, detail);
+    const Machine *machine = world_machine(pass->world, berth->vm_id);
     bool counts = is_news(supply, berth);
 
     set_back(supply, pass, berth, reason, whole);
+    if (counts && machine && machine->guest)
+        row_set_json(&supply->script, json_incref(machine->guest->failed_script));
     if (counts && ++supply->boot_failures >= MOST_BOOT_FAILURES)
         stop(supply, pass);
 }

@@ -55,9 +55,12 @@ json_t *api_node_resume(Request *request, Error **err)
             return NULL;
         }
         g_ptr_array_add(stops, stop);
-        json_append_textf(changes,
-                          "%s will be checked as it is, on %s, and reopened only if it passes.",
-                          *name, image_version(machine ? machine->instance->image : NULL));
+        if (stop->drained && machine && machine->node && !node_is_empty(machine->node))
+            json_append_textf(changes, "%s still runs jobs, and will be reopened as it is.", *name);
+        else
+            json_append_textf(changes,
+                              "%s will be checked as it is, on %s, and reopened only if it passes.",
+                              *name, image_version(machine ? machine->instance->image : NULL));
     }
     if (!request->dry_run) {
         Pass *pass = cluster_begin(cluster);
