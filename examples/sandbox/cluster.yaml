@@ -6,8 +6,8 @@ image: pitcrew:sandbox:hpc:1.0.0
 admin:
   keys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAICuXiglQVnNxKdqYbfkCThPqS0SyQ66OBV954eD7VVJz admin]
 users:
-  - name: alice
-    keys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHOEVxRFBVzkzlFGmhKn/l+QsCuLZ/slIRYwSb8/52E3 alice]
+  - name: user1
+    keys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHOEVxRFBVzkzlFGmhKn/l+QsCuLZ/slIRYwSb8/52E3 user1]
 
 cloud_init: |
   #cloud-config

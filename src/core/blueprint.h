@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/estate.h"
+#include "core/world.h"
 #include "spec/spec.h"
 
 #define TAG_CLUSTER "pitcrew-cluster"
@@ -75,6 +76,8 @@ typedef struct {
     bool built; /* the cluster has been in service */
 } Sighting;
 
+/* Whether deleting it would lose what is in it. Such are never deleted. */
+bool resource_is_for_keeps(ResourceKind kind);
 /* `bearer` is the resource, or for a subnet its network. */
 bool resource_is_ours(ResourceKind kind, const json_t *bearer, const char *cluster_id);
 Verdict resource_judge(const Resource *resource, const Sighting *sighting);
@@ -93,5 +96,7 @@ json_t *blueprint_actions(const Spec *spec, const GPtrArray *blueprint);
 /* The vCPUs that it takes at its least and its most: {QUOTA: {"least","most"}}, under the names
  * of the cloud's quotas in lower case. `sizes` is as in Estate. */
 json_t *blueprint_quota(const Spec *spec, const json_t *sizes);
+/* The same, for the machines that it has now. */
+json_t *blueprint_quota_held(const Spec *spec, const World *world);
 /* False, with the remedy, if a cluster that has been built cannot change so in place. */
 bool blueprint_allows(const Spec *before, const Spec *after, bool built, Error **err);

@@ -111,6 +111,29 @@ json_t *blueprint_quota(const Spec *spec, const json_t *sizes)
     return quota;
 }
 
+json_t *blueprint_quota_held(const Spec *spec, const World *world)
+{
+    const ManagedSpec *managed = spec->managed;
+    const json_t *sizes = world->estate->sizes;
+    json_t *quota = json_object();
+
+    JSON_EACH (head, world->estate->heads) {
+        const Recipe *recipe =
+            json_bool_at(head, "scheduler") ? &managed->scheduler : &managed->login;
+
+        if (recipe->size)
+            count_machines(quota, sizes, recipe->size, false, 1, 1);
+    }
+    EACH (const PoolSpec, pool, spec->pools) {
+        const SetView *set = world_set(world, pool->scale_sets[0]);
+        int machines = set && set->instances ? (int)set->instances->len : 0;
+
+        count_machines(quota, sizes, pool->managed->recipe.size, pool->managed->spot, machines,
+                       machines);
+    }
+    return quota;
+}
+
 static bool alike(const char *a, const char *b)
 {
     return g_ascii_strcasecmp(a ? a : "", b ? b : "") == 0;

@@ -14,6 +14,11 @@ static bool says(const json_t *root, const char *path, const char *word)
     return g_ascii_strcasecmp(text ? text : "", word ? word : "") == 0;
 }
 
+bool resource_is_for_keeps(ResourceKind kind)
+{
+    return kind == RESOURCE_DISK || kind == RESOURCE_GROUP;
+}
+
 bool resource_is_ours(ResourceKind kind, const json_t *bearer, const char *cluster_id)
 {
     const char *name = json_text_at(bearer, "name");

@@ -16,6 +16,8 @@ static const Field FIELDS[] = {
     FIELD(Estate, sizes, JSON),
     FIELD(Estate, heads, JSON),
     FIELD(Estate, leaving_pools, LIST),
+    FIELD(Estate, upgrades, JSON),
+    FIELD(Estate, ended_by, TEXT),
     FIELD(Estate, forced, BOOL),
     FIELD(Estate, deleting, BOOL),
     FIELD(Estate, heads_in_service, BOOL),

@@ -39,7 +39,9 @@ typedef struct {
     json_t *sizes; /* read with estate_size() */
     json_t *heads; /* read with estate_heads() */
 
-    char **leaving_pools;  /* that are being emptied, to be removed */
+    char **leaving_pools; /* that are being emptied, to be removed */
+    json_t *upgrades;     /* that a file has asked for, in turn: [{"pool","image","who","after"}] */
+    char *ended_by;
     bool forced;           /* its termination does not wait for jobs */
     bool deleting;         /* the record goes once it has been terminated */
     bool heads_in_service; /* other work has them in hand, so the builder leaves them be */

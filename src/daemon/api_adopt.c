@@ -1,13 +1,17 @@
 /* Adopting a cluster, and showing clusters of either kind. */
 #include "daemon/api.h"
 
+#include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
 #include "core/image.h"
 #include "core/rollout.h"
 #include "daemon/findings.h"
+#include "daemon/lifecycle.h"
 #include "daemon/observe.h"
 #include "daemon/visit.h"
+
+#define SHOW_PATIENCE_MS (5 * SECOND_MS)
 
 static json_t *pool_to_json(const World *world, const PoolSpec *pool)
 {
@@ -31,6 +35,29 @@ static json_t *pool_to_json(const World *world, const PoolSpec *pool)
 static const char *kind_of(const Cluster *cluster)
 {
     return cluster->definition ? "managed" : "adopted";
+}
+
+static void add_estate(json_t *reply, const Cluster *cluster)
+{
+    const ManagedSpec *managed = cluster->spec->managed;
+    const Estate *estate = cluster->world->estate;
+    g_autoptr(json_t) more = json_pack(
+        "{ss ss si so so so so so}", "location", managed->location, "resource_group",
+        managed->resource_group, "version", cluster->version, "why", json_text(estate->why),
+        "created", json_time(estate->created_ms), "terminated", json_time(estate->ended_ms),
+        "heads", estate->heads ? json_incref(estate->heads) : json_array(), "remains",
+        estate->state == CLUSTER_TERMINATED ? lifecycle_remains(cluster) : json_array());
+
+    json_object_update(reply, more);
+    JSON_EACH (entry, json_at(reply, "pools")) {
+        const ManagedPool *pool = spec_pool(cluster->spec, json_text_at(entry, "name"))->managed;
+        g_autoptr(json_t) shape =
+            json_pack("{ss ss ss sb si si}", "kind", POOL_KIND_NAMES[pool->kind], "size",
+                      pool->recipe.size, "image", pool->recipe.image, "spot", pool->spot,
+                      "min_nodes", pool->scale.min, "max_nodes", pool->scale.max);
+
+        json_object_update(entry, shape);
+    }
 }
 
 static json_t *cluster_to_json(const Cluster *cluster)
@@ -63,13 +90,20 @@ json_t *api_cluster_list(Request *request, Error **err G_GNUC_UNUSED)
     return list;
 }
 
+/* What we made is known without Slurm, so it is shown whether or not that answers. */
 json_t *api_cluster_show(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
 
-    return cluster_is_resting(cluster) || observe_thoroughly(cluster, err)
-               ? cluster_to_json(cluster)
-               : NULL;
+    if (!cluster->definition)
+        return observe_thoroughly(cluster, err) ? cluster_to_json(cluster) : NULL;
+    if (!cluster_is_resting(cluster))
+        observe_afresh(cluster, false, SHOW_PATIENCE_MS);
+
+    json_t *reply = cluster_to_json(cluster);
+
+    add_estate(reply, cluster);
+    return reply;
 }
 
 /* Two budgets over one scale set would be no budget. */

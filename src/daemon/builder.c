@@ -12,6 +12,8 @@
 #include "core/rollout.h"
 #include "daemon/amend.h"
 #include "daemon/await.h"
+#include "daemon/heads.h"
+#include "daemon/lifecycle.h"
 #include "daemon/observe.h"
 
 Builder *builder_new(void)
@@ -62,7 +64,8 @@ bool builder_is_done(const Cluster *cluster)
 
     if (estate->state == CLUSTER_RUNNING)
         return is_drawn(cluster) && !estate->why && !cluster->builder->login_short &&
-               cluster->builder->heads_due_ms > 0;
+               cluster->builder->heads_due_ms > 0 && json_array_size(estate->upgrades) == 0 &&
+               !(estate->leaving_pools && *estate->leaving_pools) && !heads_are_pending(cluster);
     return estate->state == CLUSTER_TERMINATED && !estate->deleting;
 }
 
@@ -106,12 +109,6 @@ static bool is_called_off(const Cluster *cluster)
 
 /* Tasks */
 
-/* Deleting these would lose what is in them. */
-static bool is_for_keeps(ResourceKind kind)
-{
-    return kind == RESOURCE_DISK || kind == RESOURCE_GROUP;
-}
-
 /* These cost nothing, and the site's storage may have come to depend on them. */
 static bool may_stay(ResourceKind kind)
 {
@@ -144,7 +141,7 @@ static bool clear_away(Cluster *cluster, const GPtrArray *blueprint, Error **err
     g_autoptr(json_t) resources = json_incref(cluster->world->estate->resources);
 
     for (int kind = RESOURCE_KINDS - 1; kind >= 0; kind--) {
-        JSON_EACH (entry, is_for_keeps(kind) ? NULL : resources) {
+        JSON_EACH (entry, resource_is_for_keeps(kind) ? NULL : resources) {
             const char *id = json_text_at(entry, "id");
             g_autoptr(Error) failure = NULL;
 
@@ -233,6 +230,14 @@ static void watch_heads(Cluster *cluster)
     builder->heads_due_ms = daemon_now_ms() + (soon ? timing->guest_poll_ms : timing->idle_poll_ms);
 }
 
+static void upgrade_a_pool(Cluster *cluster)
+{
+    g_autoptr(Error) err = NULL;
+
+    if (!upgrades_start_next(cluster, &err) && err->kind != ERR_CONFLICT && !is_called_off(cluster))
+        stall(cluster, err);
+}
+
 /* No pass will run again, so whatever was under way ends here. */
 static void stop_the_loop(Cluster *cluster)
 {
@@ -247,6 +252,8 @@ static void stop_the_loop(Cluster *cluster)
         if (set->update)
             set->update->row.retired = true;
     }
+    if (world->service)
+        world->service->step = SERVICE_ENDED;
     if (world->group)
         ((Row *)world->group)->retired = true;
     if (rollout_is_live(world->rollout)) {
@@ -380,34 +387,6 @@ static void drop_leaving_pool(Cluster *cluster)
         stall(cluster, err);
 }
 
-/* A pool's image in the definition is the one that its model rests on. */
-static void follow_rollout(Cluster *cluster)
-{
-    const Rollout *rollout = cluster->world->rollout;
-    const ModelLock *lock = rollout ? each_at(rollout->locks, 0) : NULL;
-    const PoolSpec *pool = lock ? spec_pool(cluster->spec, rollout->pool) : NULL;
-
-    if (!pool || image_floats(lock->resting))
-        return;
-
-    g_autofree char *mark =
-        g_strdup_printf("%" G_GINT64_FORMAT " %s", rollout->row.id, lock->resting);
-
-    if (text_equal(mark, cluster->world->estate->followed))
-        return;
-
-    g_autoptr(json_t) definition = amend_begin(cluster);
-    g_autofree char *path = g_strdup_printf("pools.%s.image", pool->name);
-    g_autofree char *why =
-        g_strdup_printf("put pool %s on %s, following upgrade %" G_GINT64_FORMAT, pool->name,
-                        image_version(lock->resting), rollout->row.id);
-
-    text_set(&cluster->world->estate->followed, mark);
-    definition_set(definition, path, json_text(lock->resting));
-    if (!image_equal(pool->managed->recipe.image, lock->resting))
-        amend(cluster, definition, "pitcrew", why, NULL);
-}
-
 /* What keeps a cluster whose resources all exist from running: ERR_TRANSIENT while there is hope.
  */
 static Error *what_is_awaited(Cluster *cluster)
@@ -461,7 +440,7 @@ static void tend_living(Cluster *cluster)
 {
     const Estate *estate = cluster->world->estate;
 
-    follow_rollout(cluster);
+    upgrades_follow(cluster);
 
     bool drawn = is_drawn(cluster), free = !estate->stalled && !estate->heads_in_service;
 
@@ -473,6 +452,8 @@ static void tend_living(Cluster *cluster)
         drop_leaving_pool(cluster);
     else if (free && estate->state != CLUSTER_RUNNING)
         await_service(cluster);
+    else if (free && upgrades_are_due(cluster))
+        start(cluster, upgrade_a_pool);
     else if (free)
         say_why(cluster, NULL);
 }
@@ -493,13 +474,25 @@ void builder_tick(Cluster *cluster)
             say_why(cluster, remains);
         else
             start(cluster, demolish);
+    } else if (estate->state == CLUSTER_TERMINATED && estate->deleting) {
+        lifecycle_erase(cluster);
     }
 }
 
 void builder_retry(Cluster *cluster)
 {
-    cluster->world->estate->stalled = false;
-    cluster_save(cluster, NULL, NULL);
+    Estate *estate = cluster->world->estate;
+
+    if (estate->state == CLUSTER_FAILED)
+        estate->state = CLUSTER_CREATING;
+    estate->stalled = false;
+    estate->login_tries = 0;
+    estate->since_ms = daemon_now_ms();
+    text_set(&estate->drawn, NULL);
+    text_set(&estate->why, NULL);
+    text_set(&estate->remedy, NULL);
+    kits_retry(cluster);
+    cluster_wake(cluster);
 }
 
 void builder_hold(Cluster *cluster)
@@ -544,6 +537,6 @@ bool builder_delete(Cluster *cluster, ResourceKind kind, Error **err)
 {
     g_autofree char *id = builder_resource_id(cluster, kind);
 
-    g_assert(!is_for_keeps(kind));
+    g_assert(!resource_is_for_keeps(kind));
     return !id || step_delete(cluster, kind, id, err);
 }

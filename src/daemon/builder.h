@@ -14,7 +14,8 @@ void builder_free(Builder *builder);
 /* From the loop: starts the task if there is work for it. */
 void builder_tick(Cluster *cluster);
 
-/* A person has asked, so a builder that had given up goes on. */
+/* Has it look at every resource again, and take up whatever it had given up. That is stored with
+ * the next commit. */
 void builder_retry(Cluster *cluster);
 
 /* Whether the cloud is as it should be: the cluster runs as defined, or has been terminated. */

@@ -26,3 +26,10 @@ void step_keep(Cluster *cluster, const char *id, const char *why);
 
 /* One step towards a number of login nodes within the bounds. Sets Builder.login_short. */
 bool login_upkeep(Cluster *cluster, Error **err);
+
+/* builder_upgrades.c */
+
+/* From the loop: takes note of what the latest upgrade has done. */
+void upgrades_follow(Cluster *cluster);
+bool upgrades_are_due(const Cluster *cluster);
+bool upgrades_start_next(Cluster *cluster, Error **err);

@@ -5,34 +5,34 @@
 
 load lib/managed
 
-alice() {
-    log_in alice user1 lab-login-1 "$@"
+user1() {
+    log_in user1 user1 lab-login-1 "$@"
 }
 
 @test "the example runs an ordinary user's MPI job on nodes that come and go, and takes a new image" {
     up_empty
     cp -R "$BATS_TEST_DIRNAME"/../../examples/sandbox/* "$BATS_TEST_TMPDIR"
-    sed -i "s|ssh-ed25519 .* alice|$(<"$KEYS/user1.pub")|; s/idle_time: .*/idle_time: 3s/" "$CLUSTER_FILE"
+    sed -i "s|ssh-ed25519 .* user1|$(<"$KEYS/user1.pub")|; s/idle_time: .*/idle_time: 3s/" "$CLUSTER_FILE"
     run -0 timeout 400 pitcrew cluster create "$CLUSTER_FILE" --yes --wait
     is "lab-login-1 lab-scheduler" machines
-    is "all gpu hpc* htc" eval "alice sinfo --noheader --format=%P | sort -u | xargs"
-    run ! alice sudo -n true
+    is "all gpu hpc* htc" eval "user1 sinfo --noheader --format=%P | sort -u | xargs"
+    run ! user1 sudo -n true
 
-    job=$(alice sbatch --parsable <"$BATS_TEST_TMPDIR/hello.sbatch")
-    alice sbatch --partition=htc --output=htc.out --wrap=whereami
-    alice sbatch --partition=gpu --gres=gpu:1 --output=gpu.out --wrap="'nvidia-smi -L'"
+    job=$(user1 sbatch --parsable <"$BATS_TEST_TMPDIR/hello.sbatch")
+    user1 sbatch --partition=htc --output=htc.out --wrap=whereami
+    user1 sbatch --partition=gpu --gres=gpu:1 --output=gpu.out --wrap="'nvidia-smi -L'"
     eventually prints "" queue
-    run -0 alice cat /shared/home/alice/{hello,htc,gpu}.out
+    run -0 user1 cat /shared/home/user1/{hello,htc,gpu}.out
     said "lab-hpc-1 in the physics lab"
     said "lab-hpc-2 in the physics lab"
     said "2 ranks on 2 nodes agree"
     said "lab-htc-1 in the physics lab"
     said "GPU 0: NVIDIA"
-    eventually prints "alice|COMPLETED|lab-hpc-[1-2]" alice sacct -XnP -j "$job" -o user,state,nodelist
+    eventually prints "user1|COMPLETED|lab-hpc-[1-2]" user1 sacct -XnP -j "$job" -o user,state,nodelist
     eventually prints "lab-login-1 lab-scheduler" machines
 
     run -0 upgrade 2.0.0 --pool hpc
-    is IMAGE_VERSION=2.0.0 alice timeout 240 srun --quiet grep IMAGE_VERSION /etc/os-release
+    is IMAGE_VERSION=2.0.0 user1 timeout 240 srun --quiet grep IMAGE_VERSION /etc/os-release
 }
 
 # bats test_tags=full,once
