@@ -11,6 +11,7 @@
 #include "host/layout.h"
 #include "host/repository.h"
 #include "host/requests.h"
+#include "host/time_server.h"
 
 enum { HTTPS_PORT = 8443, METADATA_PORT = 8080 };
 
@@ -107,6 +108,7 @@ int supervisor_run(const void *arg)
     g_autoptr(Error) err = NULL;
     Control *control = NULL;
     Repository *repository = NULL;
+    TimeServer *time_server = NULL;
     Supervisor supervisor = {
         .history = history,
         .fleet = fleet_new(loop, config->cloud_init, config->gpus, history),
@@ -114,6 +116,8 @@ int supervisor_run(const void *arg)
     };
 
     if (prepare_site(config, &err))
+        time_server = time_server_open(loop, &err);
+    if (time_server)
         repository = repository_serve(loop, &err);
     if (repository && start_cloud(&supervisor, loop, config->settings, &err) &&
         defaults_file_write(supervisor.cloud, &err) &&
@@ -126,6 +130,7 @@ int supervisor_run(const void *arg)
 
     control_free(control);
     repository_free(repository);
+    time_server_close(time_server);
     keeper_free(supervisor.keeper);
     standin_free(supervisor.cyclecloud);
     g_clear_pointer(&supervisor.cloud, cloud_free);
