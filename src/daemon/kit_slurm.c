@@ -241,7 +241,7 @@ void kit_slurm_tend(Kits *kits)
 
     if (state == SETUP_FAILED && scheduler->rejected)
         undo(kits, scheduler->failure);
-    if (state != SETUP_PASSED || scheduler->absence)
+    if (state != SETUP_PASSED || scheduler->absence || kit_is_spared(kits, scheduler))
         return;
     accept_conf(kits);
     find_empty_nodes(kits);

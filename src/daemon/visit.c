@@ -8,6 +8,7 @@
 #include "daemon/agent_call.h"
 #include "daemon/check_request.h"
 #include "daemon/kit_parts.h"
+#include "daemon/releases.h"
 
 #define VISIT_TIMEOUT_MS (3 * MINUTE_MS)
 
@@ -102,8 +103,10 @@ static void on_report(const Outcome *outcome, const char *host_key, const Error 
         report ? guest_of(report, inspection->flags) : guest_from_error(err ? err : unread);
     bool is_that_vm = text_equal(guest->vm_id, inspection->vm_id);
 
-    if (is_that_vm)
+    if (is_that_vm) {
         cluster_meet_host(inspection->cluster, inspection->vm_id, host_key);
+        releases_note(inspection->cluster, guest);
+    }
     if (!is_that_vm || !host_key || !kit_hear(inspection->question, json_at(report, "setup")) ||
         inspection->delivered) {
         conclude(inspection, g_steal_pointer(&guest), host_key);
