@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "daemon/census.h"
 #include "daemon/cluster.h"
+#include "daemon/lifecycle.h"
 
 #define KEY "ledger"
 #define READ_EVERY_MS (SECOND_MS / 2)
@@ -125,15 +126,6 @@ void cost_read(Cluster *cluster)
         cost_commit(cluster, g_steal_pointer(&pass));
 }
 
-static void delete_cluster(Cluster *cluster)
-{
-    Estate *estate = cluster->world->estate;
-
-    estate->state = MAX(estate->state, CLUSTER_TERMINATING);
-    estate->deleting = true;
-    cluster_save(cluster, "deleting", "as the committed plan's renewal policy says");
-}
-
 void cost_tick(Cluster *cluster)
 {
     const Cost *cost = cluster->cost;
@@ -143,7 +135,7 @@ void cost_tick(Cluster *cluster)
         return;
     cost_read(cluster);
     if (cost->ledger->plan->deletion_owed)
-        delete_cluster(cluster);
+        lifecycle_terminate(cluster, &(Termination){"the committed plan", .erase = true});
 }
 
 Pass *cost_begin(Cluster *cluster)
