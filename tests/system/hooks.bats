@@ -23,7 +23,7 @@ hook_may_drain() {
 
 # The jobs that the daemon has stored, by name.
 remembered() {
-    pitcrew jobs demo --json | jq -r ".[].name" | sort | xargs
+    pitcrew jobs demo --failed --json | jq -r ".[].name" | sort | xargs
 }
 
 listeners() {

@@ -83,7 +83,7 @@ start_victim() {
     array=$(slurm runuser -u user2 -- sbatch --parsable --job-name=buggy --array=1-12 --chdir=/ \
         --output=/dev/null --wrap='exit 15')
     settled() {
-        pitcrew jobs demo --json | jq '[.[] | select(.fault == "application")] | length'
+        pitcrew jobs demo --failed --json | jq '[.[] | select(.fault == "application")] | length'
     }
     eventually prints 12 settled
     is "" queue
