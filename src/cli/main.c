@@ -122,8 +122,6 @@ static const Command COMMANDS[] = {
      "Show what is being repaired, or would have been", "prod"},
     {"repair reset", "CLUSTER", CHANGING, command_repair_reset,
      "Close the breaker, so that repairs go on", "prod"},
-    {"jobs", "CLUSTER", "limit json", command_jobs,
-     "List failed jobs, whose fault each was, and what became of it", "prod --limit 20"},
     {"report", "CLUSTER", "format since out json", command_report,
      "Write each node's checks, repairs and result", "prod --out health.html"},
     {"notify test", "CLUSTER", "webhook " CHANGING, command_notify_test,
