@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/hostlist.h"
+#include "common/shell.h"
 #include "common/text.h"
 
 enum { LONGEST_TEXT = 400, LONGEST_NAME = 100, LONGEST_PATH = 1000 };
@@ -48,21 +49,14 @@ static bool is_job_id(const char *id)
            (!id[head] || (strchr("_+", id[head]) && *tail && !tail[strspn(tail, G_CSET_DIGITS)]));
 }
 
-static void add_word(GString *script, const char *text)
-{
-    g_autofree char *quoted = g_shell_quote(text);
-
-    g_string_append_printf(script, " %s", quoted);
-}
-
 static void add_keep_awake(GString *script, const Effect *effect, char *const *options)
 {
     for (char *const *node = effect->list; node && *node; node++) {
         g_string_append(script, "    awake");
-        add_word(script, *node);
-        add_word(script, effect->name);
+        shell_add_word(script, "", *node);
+        shell_add_word(script, "", effect->name);
         for (char *const *option = options; option && *option; option++)
-            add_word(script, *option);
+            shell_add_word(script, "", *option);
         g_string_append_c(script, '\n');
     }
 }
@@ -85,8 +79,8 @@ void job_inquiry_write(JobInquiry *inquiry, const Effect *effect, char *const *o
     }
     g_string_append_printf(script, "    try %s %s",
                            effect->kind == DO_RELEASE_JOB ? "release" : "comment", effect->name);
-    add_word(script, g_strdelimit(comment, "\"|", ' '));
-    add_word(script, avoided ? avoided : "");
+    shell_add_word(script, "", g_strdelimit(comment, "\"|", ' '));
+    shell_add_word(script, "", avoided ? avoided : "");
     g_string_append_c(script, '\n');
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The paces, and the forecast of what they cost.
-# shellcheck disable=SC2034  # the judge reads BUDGET
+# shellcheck disable=SC2034,SC2016  # the judge reads BUDGET; quoted code runs later
 
 load lib/cluster
 
@@ -13,7 +13,6 @@ forecast() {
 most_away() {
     {
         pitcrew-sandbox history | jq -r '.[] | select(.event == "stopped") | "\(.time_ms) 1 \(.node)"'
-        # shellcheck disable=SC2016
         slurm sh -c 'sed -n "s/^\[\([^]]*\)\].*delete[a-z_]* complete for pitcrew-.*\(demo-hpc-[0-9]*\).*/\1 \2/p" \
             /var/log/slurm/slurmctld.log | while read -r time node; do echo "$(date -d "$time" +%s%3N) 0 $node"; done'
     } | sort -n | awk '{ now += $2 - away[$3]; away[$3] = $2; if (now > most) most = now } END { print most + 0 }'
@@ -104,5 +103,33 @@ most_away() {
     run -0 watch
     is "1 1 1 1 1 1" wipes
     is 4 most_away
+    nothing_is_closed
+}
+
+# hours_from A B: the span from A to B hours from now.
+hours_from() {
+    echo "$(date -u -d "$1 hours" +%H:%M)-$(date -u -d "$2 hours" +%H:%M) UTC"
+}
+
+# bats test_tags=full,once
+@test "no node goes outside the allowed hours, or before the window that Slurm shows" {
+    BUDGET=4
+    up --nodes 4
+    configure 's/^timing:/&\n  service_time: 1s/'
+    begin 2.0.0 --hours "$(hours_from 6 8)" --auto-approve
+    eventually eval '[[ $(pitcrew upgrade status demo) == *"allowed hours"* ]]'
+    start_job by-day --nodes=4 --time=10
+    end_job by-day
+    run -0 steer cancel
+    is "0 0 0 0" wipes
+    eventually prints "" queue
+
+    at=$(date -d '45 seconds' +%s)
+    begin 2.0.0 --pace window --at "$(date -u -d "@$at" '+%FT%T UTC')" --hours "$(hours_from -2 2)" --auto-approve
+    run -0 watch
+    is "1 1 1 1" wipes
+    slurm grep -q 'Created reservation=pitcrew-[0-9]*-curfew' /var/log/slurm/slurmctld.log
+    pitcrew-sandbox history |
+        jq -e --argjson at "$at" 'map(select(.event == "stopped").time_ms)[2:] | min >= $at * 1000'
     nothing_is_closed
 }
