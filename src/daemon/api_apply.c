@@ -194,7 +194,7 @@ static json_t *apply(Request *request, const Preflight *preflight, int version, 
 
     if ((!request->dry_run && !finding_refuse(amendment.refusals, err)) ||
         !kits_prepare(request->daemon, preflight->spec, request->dry_run, amendment.changes, err) ||
-        !is_unchanged(request, version, err))
+        !is_unchanged(request, version, err) || !cost_check_spec(cluster, preflight->spec, err))
         return NULL;
     json_object_set_new(
         report, "needless",

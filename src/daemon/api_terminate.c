@@ -84,7 +84,8 @@ static json_t *end(Request *request, bool erase, Error **err)
     g_autoptr(json_t) jobs = running_jobs(world);
     g_autoptr(json_t) changes = json_array();
 
-    if ((order.force && !were_shown(jobs, json_at(request->input, "jobs"), err)))
+    if (!cost_check_forfeit(cluster, json_bool_at(request->input, "forfeit"), changes, err) ||
+        (order.force && !were_shown(jobs, json_at(request->input, "jobs"), err)))
         return NULL;
     if (!request->dry_run) {
         lifecycle_terminate(cluster, &order);
