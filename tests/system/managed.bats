@@ -9,6 +9,21 @@ user1() {
     log_in user1 user1 lab-login-1 "$@"
 }
 
+@test "a created cluster runs a job, and its homes outlast its termination" {
+    create_lab
+    is "" machines lab-hpc
+    log_in user1 user1 lab-scheduler timeout 240 sbatch --wait --output=result --wrap=hostname
+    is lab-hpc-1 log_in user1 user1 lab-scheduler cat result
+
+    run -0 timeout 400 pitcrew cluster terminate lab --yes --wait
+    said "Cluster lab is Terminated"
+    [[ $output =~ lab-data\ +still\ costs\ money ]]
+    is "" machines
+    is "lab-data site" resources
+    is lab-hpc-1 on_data_disk cat shared/home/user1/result
+}
+
+# bats test_tags=full
 @test "the example runs an ordinary user's MPI job on nodes that come and go, and takes a new image" {
     up_empty
     cp -R "$BATS_TEST_DIRNAME"/../../examples/sandbox/* "$BATS_TEST_TMPDIR"

@@ -11,6 +11,7 @@
 load lib/cluster
 
 CLUSTER=lab
+SUBSCRIPTION=/subscriptions/11111111-2222-3333-4444-555555555555
 RULES=(harmed_jobs unverified_work unchecked_work overdrawn_fences reckless_changes daemon_deaths
     leaked_secrets)
 
@@ -76,6 +77,29 @@ lab_state() {
 machines() {
     pitcrew-sandbox vms | jq -r --arg prefix "${1-}" \
         '[.[].instances[].node | strings | select(startswith($prefix))] | sort | join(" ")'
+}
+
+# arm METHOD PATH [BODY]: asks the sandbox's cloud as the site would. PATH follows the subscription.
+arm() {
+    local cloud metadata version=2022-09-01
+    cloud=$(awk '$1 == "resource_manager:" { print $2 }' "$PITCREW_HOME/defaults.yaml")
+    metadata=$(awk '$1 == "metadata_url:" { print $2 }' "$PITCREW_HOME/defaults.yaml")
+    case $2 in
+    */Microsoft.Network/*) version=2024-05-01 ;;
+    */disks/*) version=2024-03-02 ;;
+    */Microsoft.Compute/*) version=2024-11-01 ;;
+    esac
+    pitcrew-sandbox exec -- curl -fsS --noproxy '*' -H Metadata:true \
+        "${metadata:?}/metadata/identity/oauth2/token?api-version=2018-02-01&resource=${cloud:?}" |
+        jq -r '"Authorization: Bearer \(.access_token)"' |
+        pitcrew-sandbox exec -- curl -fsS --noproxy '*' --cacert "$PITCREW_HOME/sandbox/ca.pem" -H @- \
+            -X "$1" -H Content-Type:application/json ${3:+-d "$3"} "$cloud$SUBSCRIPTION$2?api-version=$version"
+}
+
+# resources [JQ_CONDITION]: the names of those in the subscription, but for groups and subnets.
+resources() {
+    cloud_is page-size 1000
+    arm GET /resources | jq -r "[.value[] | select(${1:-true}) | .name] | sort | join(\" \")"
 }
 
 # The version on the disk of each of the pool hpc's nodes.
