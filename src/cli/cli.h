@@ -45,10 +45,10 @@ typedef struct {
 /* Each ends with an empty one. */
 extern const Command FILE_COMMANDS[], LIFECYCLE_COMMANDS[], SCALE_COMMANDS[], HEAD_COMMANDS[],
     CONFIGURE_COMMANDS[], PROJECT_COMMANDS[], CONNECT_COMMANDS[], COST_COMMANDS[],
-    CYCLECLOUD_COMMANDS[];
+    CYCLECLOUD_COMMANDS[], ACCESS_COMMANDS[];
 
 CommandFn command_actions;
-CommandFn command_serve, command_validate, command_simulate;
+CommandFn command_validate, command_simulate;
 CommandFn command_cluster_adopt, command_cluster_list, command_cluster_show,
     command_cluster_release;
 CommandFn command_doctor, command_status, command_drift, command_events;

@@ -1,7 +1,5 @@
-/* serve, validate, and the commands that take a cluster on or let it go. */
+/* validate, and the commands that take a cluster on or let it go. */
 #include "cli/cli.h"
-
-#include <signal.h>
 
 #include "cli/client.h"
 #include "cli/output.h"
@@ -9,16 +7,7 @@
 #include "common/each.h"
 #include "common/file.h"
 #include "common/home.h"
-#include "daemon/daemon.h"
 #include "spec/definition.h"
-
-int command_serve(const Invocation *call G_GNUC_UNUSED, Error **err)
-{
-    g_autofree char *home = home_path();
-
-    signal(SIGPIPE, SIG_IGN);
-    return daemon_serve(home, err) ? EXIT_DONE : EXIT_FAILED;
-}
 
 /* {"text","path"} of a file that has been found good. */
 static json_t *read_cluster_file(const char *given, Spec **spec, Error **err)
