@@ -59,6 +59,8 @@ static void prepare(void *arg)
         error_print(PROGRAM, err);
         _exit(1);
     }
+    if (spec->keeps_fd)
+        fcntl(spec->keeps_fd, F_SETFD, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
 }

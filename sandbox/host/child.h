@@ -16,6 +16,7 @@ typedef struct {
     const char *log;         /* appended to */
     const char *cgroup;      /* or NULL for ours */
     bool zero_uptime;        /* it and its descendants see a system that has just booted */
+    int keeps_fd;            /* the one descriptor that it does inherit, or 0 */
 } ChildSpec;
 
 typedef struct Child Child;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +22,8 @@
 #include "host/layout.h"
 
 enum { REPORT_FD = 3, KILL_TIMEOUT_MS = 60000 };
+
+static int window = -1;
 
 bool enclosure_create(Error **err)
 {
@@ -139,10 +142,27 @@ G_GNUC_NORETURN static void be_init(EnclosedFn *body, const void *arg)
     _exit(0);
 }
 
+/* A socket stays in the network namespace in which it was made. */
+static void open_window(void)
+{
+    struct sockaddr_in any_port = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+
+    window = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (window < 0 || bind(window, (struct sockaddr *)&any_port, sizeof any_port) != 0 ||
+        listen(window, SOMAXCONN) != 0)
+        give_up("listen on", "the host's loopback");
+}
+
+int enclosure_window(void)
+{
+    return window;
+}
+
 G_GNUC_NORETURN static void enclose(const char *cgroup, EnclosedFn *body, const void *arg)
 {
     if (!cgroup_join(cgroup, NULL))
         give_up("join", cgroup);
+    open_window();
     if (unshare(CLONE_NEWCGROUP | CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWPID) != 0)
         give_up("create", "the sandbox's namespaces");
     if (fork_or_give_up() == 0)

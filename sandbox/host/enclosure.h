@@ -23,6 +23,9 @@ bool enclosure_launch(EnclosedFn *body, const void *arg, const char *log, Error 
 /* NULL reports success. */
 void enclosure_report(const Error *failure);
 
+/* Inside: a socket that listens on a free port of the host's loopback, for the console. */
+int enclosure_window(void);
+
 /* Gives the processes `grace_ms` to end, then kills them. Harmless when there is no sandbox. */
 bool enclosure_remove(int64_t grace_ms, Error **err);
 

@@ -6,6 +6,7 @@
 #include "common/home.h"
 #include "common/log.h"
 #include "host/child.h"
+#include "host/enclosure.h"
 #include "host/files.h"
 #include "host/history.h"
 
@@ -53,8 +54,9 @@ static void on_restart(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSE
 
 bool keeper_start(Keeper *keeper, Error **err)
 {
-    const char *argv[] = {keeper->program, "serve", NULL};
-    ChildSpec spec = {.argv = argv, .log = keeper->log};
+    g_autofree char *window = g_strdup_printf("fd:%d", enclosure_window());
+    const char *argv[] = {keeper->program, "serve", "--listen", window, NULL};
+    ChildSpec spec = {.argv = argv, .log = keeper->log, .keeps_fd = enclosure_window()};
 
     evtimer_del(keeper->restart_timer);
     if (!keeper->daemon)

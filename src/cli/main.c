@@ -58,8 +58,6 @@ static const GOptionEntry FLAGS[] = {
 #define UPGRADE "image pool max-unavailable pace max-wait by at hours allow-mixed auto-approve soak ticket expect-kernel exclude waive "
 
 static const Command COMMANDS[] = {
-    {"serve", "", "", command_serve,
-     "Run the daemon, with its state in PITCREW_HOME", ""},
     {"validate", "FILE", "json", command_validate,
      "Check a cluster file, without a daemon", "prod.yaml"},
     {"cluster adopt", "FILE", CHANGING, command_cluster_adopt,
@@ -136,17 +134,10 @@ static const Command COMMANDS[] = {
 };
 /* clang-format on */
 
-static const Command *const TABLES[] = {COMMANDS,
-                                        FILE_COMMANDS,
-                                        LIFECYCLE_COMMANDS,
-                                        SCALE_COMMANDS,
-                                        HEAD_COMMANDS,
-                                        CONFIGURE_COMMANDS,
-                                        PROJECT_COMMANDS,
-                                        CONNECT_COMMANDS,
-                                        COST_COMMANDS,
-                                        CYCLECLOUD_COMMANDS,
-                                        NULL};
+static const Command *const TABLES[] = {
+    COMMANDS,      FILE_COMMANDS,       LIFECYCLE_COMMANDS, SCALE_COMMANDS,
+    HEAD_COMMANDS, CONFIGURE_COMMANDS,  PROJECT_COMMANDS,   CONNECT_COMMANDS,
+    COST_COMMANDS, CYCLECLOUD_COMMANDS, ACCESS_COMMANDS,    NULL};
 
 /* Commands that share their first word stand together. */
 static GPtrArray *commands;

@@ -1,6 +1,6 @@
-/* api.h - the JSON API, on a Unix socket in the daemon's home
+/* api.h - the JSON API, as its handlers see it
  *
- * The socket's permissions decide who may use it. Each request is a task, so its handler may wait.
+ * front.h decides who may use it. Each request is a task, so its handler may wait.
  * A failure is {"error":{"kind","cause","remedy"}}. docs/commands.md lists the routes.
  */
 #pragma once
@@ -10,7 +10,7 @@
 
 typedef struct Api Api;
 
-Api *api_open(Daemon *daemon, Error **err);
+Api *api_open(Daemon *daemon, const ListenOptions *options, Error **err);
 void api_close(Api *api);
 
 typedef struct Route Route;
@@ -25,6 +25,8 @@ typedef struct {
     bool dry_run;
     Role role;
     const char *name; /* what the path's "*" stands for, or NULL */
+    Api *api;
+    const char *credential; /* the name of the caller's token or session; NULL on the socket */
 } Request;
 
 /* Each gives a reply, or NULL and an error. */

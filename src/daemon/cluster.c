@@ -121,6 +121,7 @@ void cluster_wake(Cluster *cluster)
 {
     if (cluster->closing)
         return;
+    cluster->revision = ++cluster->daemon->revision;
     evtimer_add(cluster->timer, &(struct timeval){0});
     tasks_wake(cluster->daemon->tasks);
 }

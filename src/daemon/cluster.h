@@ -54,6 +54,7 @@ struct Cluster {
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */
 
     struct event *timer;
+    int64_t revision; /* rises whenever it is woken, as it is after any change */
     bool closing;
     int users;    /* tasks that hold a pointer to it */
     bool leaving; /* it is being replaced or released, so no more may */

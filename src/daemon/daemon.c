@@ -134,7 +134,7 @@ static void run_loop(Daemon *daemon)
     event_free(interrupt);
 }
 
-bool daemon_serve(const char *home, Error **err)
+bool daemon_serve(const char *home, const ListenOptions *listening, Error **err)
 {
     Daemon daemon = {
         .loop = event_base_new(),
@@ -150,7 +150,7 @@ bool daemon_serve(const char *home, Error **err)
         g_strchomp(daemon.boot_id);
 
     bool started = claim_home(&daemon, err) && load_agent(&daemon, err) &&
-                   load_clusters(&daemon, err) && (api = api_open(&daemon, err));
+                   load_clusters(&daemon, err) && (api = api_open(&daemon, listening, err));
 
     if (started)
         run_loop(&daemon);

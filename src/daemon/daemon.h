@@ -8,6 +8,7 @@
 
 #include "daemon/task.h"
 #include "store/store.h"
+#include "web/listener.h"
 
 typedef struct Cluster Cluster;
 
@@ -22,10 +23,11 @@ typedef struct {
     GPtrArray *clusters;
     bool rearranging; /* a task is adopting or releasing */
     bool stopping;
+    int64_t revision; /* the latest of any cluster */
 } Daemon;
 
 /* Runs until SIGTERM or SIGINT. */
-bool daemon_serve(const char *home, Error **err);
+bool daemon_serve(const char *home, const ListenOptions *listening, Error **err);
 
 Cluster *daemon_cluster(const Daemon *daemon, const char *name);
 
