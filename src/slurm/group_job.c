@@ -1,5 +1,7 @@
 #include "slurm/group_job.h"
 
+#include "common/shell.h"
+
 #define INSTALLED_AGENT "/var/lib/pitcrew/agent"
 /* Where Azure's HPC images have nccl-tests. */
 #define USUAL_NCCL_PROGRAM "/opt/nccl-tests/build/all_reduce_perf"
@@ -37,20 +39,13 @@ static int size_min_bandwidth(const char *vm_size)
     return 0;
 }
 
-static void add_word(GString *script, const char *text)
-{
-    g_autofree char *quoted = g_shell_quote(text);
-
-    g_string_append_printf(script, " %s", quoted);
-}
-
 static void add_mpi(GString *script, const GroupJob *job)
 {
     /* The site's options come last, so that its own --mpi wins. */
     g_string_append(script, "attempt srun --mpi=pmix --kill-on-bad-exit");
     for (char *const *option = job->mpi_options; option && *option; option++)
-        add_word(script, *option);
-    add_word(script, job->mpi_program);
+        shell_add_word(script, "", *option);
+    shell_add_word(script, "", job->mpi_program);
     g_string_append(script, "\nsucceeded 'the MPI job'\n");
 }
 
@@ -61,7 +56,7 @@ static void add_nccl(GString *script, const GroupJob *job)
     g_string_append(script, "attempt srun --mpi=pmix --ntasks-per-node=1 --cpu-bind=none"
                             " --kill-on-bad-exit");
     if (job->nccl_program)
-        add_word(script, job->nccl_program);
+        shell_add_word(script, "", job->nccl_program);
     else
         g_string_append(script, " \"$(command -v all_reduce_perf || say " USUAL_NCCL_PROGRAM ")\"");
     /* Only large messages show the bandwidth, but they take minutes on nodes with only Ethernet. */
@@ -72,7 +67,7 @@ static void add_nccl(GString *script, const GroupJob *job)
                             "'Test (NCCL|CUDA) failure' || say \"$said\")\n"
                             "succeeded 'the NCCL all-reduce'\n"
                             "judge \"$said\"");
-    add_word(script, job->agent ? job->agent : INSTALLED_AGENT);
+    shell_add_word(script, "", job->agent ? job->agent : INSTALLED_AGENT);
     g_string_append_printf(script, " nccl --ranks $((SLURM_JOB_NUM_NODES * %d))", job->gpus);
     if (limit)
         g_string_append_printf(script, " --min-bandwidth %d", limit);
@@ -89,7 +84,7 @@ char *slurm_group_job(const GroupJob *job)
         add_nccl(script, job);
     if (job->site_script) {
         g_string_append(script, "attempt sh -ec");
-        add_word(script, job->site_script);
+        shell_add_word(script, "", job->site_script);
         g_string_append(script, "\nsucceeded pair_job\n");
     }
     return g_string_free(script, FALSE);

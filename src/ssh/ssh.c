@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/log.h"
+#include "common/shell.h"
 #include "common/text.h"
 #include "ssh/channel.h"
 
@@ -118,13 +119,6 @@ static char *identity_option(const SshSettings *settings)
     return g_string_free(g_string_append_c(option, '"'), FALSE);
 }
 
-static void add_word(GString *command, const char *prefix, const char *text)
-{
-    g_autofree char *quoted = g_shell_quote(text);
-
-    g_string_append_printf(command, " %s%s", prefix, quoted);
-}
-
 /* Not as an ssh:// URL, which can hold neither an IPv6 address nor a user name with an "@". */
 static void add_jump_host(GString *command, const SshSettings *settings)
 {
@@ -136,9 +130,9 @@ static void add_jump_host(GString *command, const SshSettings *settings)
     g_autofree char *user = at ? g_strndup(spec, at - spec) : g_strdup(settings->user);
     g_autofree char *host = g_strndup(rest + bracketed, length - bracketed);
 
-    add_word(command, "-l", user);
-    add_word(command, "-p", port ? port + 1 : "22");
-    add_word(command, "-- ", host);
+    shell_add_word(command, "-l", user);
+    shell_add_word(command, "-p", port ? port + 1 : "22");
+    shell_add_word(command, "-- ", host);
 }
 
 /* ProxyJump would not pass our key and options on. The jump host's key is pinned at first use. */
@@ -152,8 +146,8 @@ static char *proxy_option(const SshSettings *settings, const char *host)
         g_string_append_printf(command, " %s", COMMON_OPTIONS[i]);
     g_string_append(command,
                     " -oUserKnownHostsFile=" JUMP_KEYS " -oStrictHostKeyChecking=accept-new");
-    add_word(command, "", identity);
-    add_word(command, "-W", target);
+    shell_add_word(command, "", identity);
+    shell_add_word(command, "-W", target);
     add_jump_host(command, settings);
     return literal(command->str);
 }
