@@ -51,10 +51,10 @@ static const Route ROUTES[] = {
     {0},
 };
 
-static const Route *const TABLES[] = {
-    ROUTES,       LIFECYCLE_ROUTES, CLONE_ROUTES, CONFIGURE_ROUTES,  PROJECT_ROUTES,
-    SCALE_ROUTES, HEAD_ROUTES,      COST_ROUTES,  CYCLECLOUD_ROUTES, ACCESS_ROUTES,
-    NULL};
+static const Route *const TABLES[] = {ROUTES,           LIFECYCLE_ROUTES, CLONE_ROUTES,
+                                      CONFIGURE_ROUTES, PROJECT_ROUTES,   SCALE_ROUTES,
+                                      HEAD_ROUTES,      COST_ROUTES,      CYCLECLOUD_ROUTES,
+                                      ACCESS_ROUTES,    DETAIL_ROUTES,    NULL};
 
 const Route *const *const ROUTE_TABLES = TABLES;
 

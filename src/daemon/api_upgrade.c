@@ -9,6 +9,7 @@
 #include "core/rollout.h"
 #include "daemon/findings.h"
 #include "daemon/observe.h"
+#include "daemon/paces.h"
 #include "daemon/plan.h"
 #include "daemon/progress.h"
 #include "daemon/tally.h"
@@ -26,6 +27,8 @@ json_t *api_upgrade_plan(Request *request, Error **err)
     cluster->survey = g_hash_table_ref(plan->survey);
     cluster->survey_ms = daemon_now_ms();
     text_set(&cluster->survey_plan, json_text_at(plan->document, "id"));
+    if (json_bool_at(request->input, "compare"))
+        json_object_set_new(plan->document, "forecasts", paces_compare(plan));
     return json_incref(plan->document);
 }
 

@@ -403,6 +403,7 @@ Api *api_open(Daemon *daemon, const ListenOptions *options, Error **err)
         return NULL;
     }
     api->board = board_new(daemon);
+    api->timelines = timelines_new(daemon);
     api->feed = feed_new(daemon, api->board, api->keyring);
     api->local.server = server_new(daemon->loop, api->socket_fd, NULL, &LOCAL_LIMITS,
                                    on_local_request, &api->local);
@@ -421,6 +422,7 @@ void api_close(Api *api)
     server_free(api->remote.server);
     server_free(api->local.server);
     feed_free(api->feed);
+    timelines_free(api->timelines);
     board_free(api->board);
     keyring_free(api->keyring);
     listener_close(api->listener);

@@ -8,6 +8,7 @@
 #include "daemon/api.h"
 #include "daemon/board.h"
 #include "daemon/feed.h"
+#include "daemon/timeline.h"
 #include "web/keyring.h"
 
 typedef struct {
@@ -26,6 +27,7 @@ struct Api {
     Keyring *keyring;
     Board *board;
     Feed *feed;
+    Timelines *timelines;
     int64_t opened_ms;
 };
 

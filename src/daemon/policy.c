@@ -2,7 +2,7 @@
  *
  * A route with an action needs that action's role. Any other is the admin's unless it is listed
  * here, so a new route is closed until somebody has thought about it. Nothing is listed that runs
- * new site code as root, reads the daemon's files or shows a site's scripts.
+ * new site code as root, or reads the daemon's files.
  */
 #include "daemon/routes.h"
 
@@ -22,6 +22,7 @@ static const struct {
     {ROUTE_GET, "/clusters", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/actions", ROLE_VIEWER},
+    {ROUTE_GET, "/clusters/*/build", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/cost", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/events", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/images", ROLE_VIEWER},
@@ -30,15 +31,18 @@ static const struct {
     {ROUTE_GET, "/clusters/*/nodes/gpus", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/nodes/history", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/partitions", ROLE_VIEWER},
+    {ROUTE_GET, "/clusters/*/queue", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/repairs", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/repairs/requested", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/report", ROLE_VIEWER},
+    {ROUTE_GET, "/clusters/*/service", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/status", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/upgrade", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/upgrade/record", ROLE_VIEWER},
     {ROUTE_GET, "/clusters/*/upgrade/timeline", ROLE_VIEWER},
 
     /* These change nothing, but visit many machines or show what is on them. */
+    {ROUTE_GET, "/clusters/*/definition", ROLE_OPERATOR},
     {ROUTE_GET, "/clusters/*/doctor", ROLE_OPERATOR},
     {ROUTE_GET, "/clusters/*/drift", ROLE_OPERATOR},
     {ROUTE_GET, "/clusters/*/hooks", ROLE_OPERATOR},

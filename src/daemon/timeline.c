@@ -1,0 +1,193 @@
+#include "daemon/timeline.h"
+
+#include "common/each.h"
+#include "common/text.h"
+#include "core/rollout.h"
+#include "daemon/cluster.h"
+#include "daemon/front.h"
+
+enum {
+    MOST_JOBS_PER_NODE = 100,
+    USUAL_NODES = 500,
+    ENTRIES_AT_ONCE = 2000,
+    LONGEST_JOB_NAME = 100
+};
+
+struct Timelines {
+    Daemon *daemon;
+    struct event *timer;
+    GHashTable *by_cluster; /* name → Timeline */
+};
+
+typedef struct {
+    int64_t started_ms; /* tells one upgrade from the next */
+    int64_t snapshot_ms, last_entry;
+    json_t *steps, *jobs; /* node's name → array, as the API shows it */
+} Timeline;
+
+static void timeline_free(void *arg)
+{
+    g_autofree Timeline *timeline = arg;
+
+    json_decref(timeline->steps);
+    json_decref(timeline->jobs);
+}
+
+static Timeline *timeline_of(Timelines *timelines, const Cluster *cluster)
+{
+    Timeline *timeline = g_hash_table_lookup(timelines->by_cluster, cluster->spec->name);
+    int64_t started_ms = cluster->world->rollout->started_ms;
+
+    if (!timeline || timeline->started_ms != started_ms) {
+        timeline = g_new(Timeline, 1);
+        *timeline = (Timeline){started_ms, .steps = json_object(), .jobs = json_object()};
+        g_hash_table_insert(timelines->by_cluster, g_strdup(cluster->spec->name), timeline);
+    }
+    return timeline;
+}
+
+static json_t *list_of(json_t *lists, const char *node)
+{
+    if (!json_object_get(lists, node))
+        json_object_set_new(lists, node, json_array());
+    return json_object_get(lists, node);
+}
+
+static void see_jobs(json_t *spans, const Node *node, int64_t now_ms)
+{
+    g_autoptr(GPtrArray) unseen = g_ptr_array_new();
+
+    EACH (Job, job, node->jobs)
+        g_ptr_array_add(unseen, job);
+    JSON_EACH (span, spans) {
+        bool goes_on = false;
+
+        if (json_at(span, "ended"))
+            continue;
+        EACH (Job, job, node->jobs) {
+            if (text_equal(job->id, json_text_at(span, "id")))
+                goes_on = g_ptr_array_remove(unseen, job);
+        }
+        if (!goes_on)
+            json_object_set_new(span, "ended", json_time(now_ms));
+    }
+    while (json_array_size(spans) >= MOST_JOBS_PER_NODE && unseen->len > 0 &&
+           json_at(json_array_get(spans, 0), "ended"))
+        json_array_remove(spans, 0);
+    EACH (const Job, job, unseen) {
+        g_autofree char *name = text_line(job->name, LONGEST_JOB_NAME);
+
+        if (json_array_size(spans) < MOST_JOBS_PER_NODE)
+            json_array_append_new(
+                spans, json_pack("{so so ss so sn}", "id", json_text(job->id), "user",
+                                 json_text(job->user), "name", name, "started",
+                                 json_time(job->start_ms ? job->start_ms : now_ms), "ended"));
+    }
+}
+
+static void see_snapshot(Timeline *timeline, const World *world)
+{
+    if (!world->slurm || world->slurm->taken_ms == timeline->snapshot_ms)
+        return;
+    timeline->snapshot_ms = world->slurm->taken_ms;
+    EACH (const Member, member, world->rollout->members) {
+        const Node *node = snapshot_node(world->slurm, member->name);
+
+        if (node)
+            see_jobs(list_of(timeline->jobs, member->name), node, timeline->snapshot_ms);
+    }
+}
+
+static gboolean is_gone(void *name, void *timeline G_GNUC_UNUSED, void *daemon)
+{
+    return !daemon_cluster(daemon, name);
+}
+
+static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
+{
+    Timelines *timelines = arg;
+
+    g_hash_table_foreach_remove(timelines->by_cluster, is_gone, timelines->daemon);
+    EACH (const Cluster, cluster, timelines->daemon->clusters) {
+        if (rollout_is_live(cluster->world->rollout))
+            see_snapshot(timeline_of(timelines, cluster), cluster->world);
+    }
+}
+
+/* A page of the journal. *more says whether there may be another. */
+static bool read_steps(Timeline *timeline, const Cluster *cluster, bool *more, Error **err)
+{
+    EventQuery query = {.after_id = timeline->last_entry,
+                        .from_ms = timeline->started_ms,
+                        .until_ms = cluster->world->rollout->ended_ms,
+                        .limit = ENTRIES_AT_ONCE};
+    g_autoptr(json_t) entries =
+        store_events(cluster->daemon->store, cluster->spec->name, &query, err);
+
+    JSON_EACH (entry, entries) {
+        const char *node = json_text_at(entry, "node"), *kind = json_text_at(entry, "kind");
+
+        timeline->last_entry = json_int_at(entry, "id");
+        if (node && text_listed((char *const *)STEP_NAMES, kind))
+            json_array_append_new(list_of(timeline->steps, node),
+                                  json_pack("{ss sO sO?}", "step", kind, "time",
+                                            json_at(entry, "time"), "text",
+                                            json_at(entry, "text")));
+    }
+    *more = json_array_size(entries) == ENTRIES_AT_ONCE;
+    return entries != NULL;
+}
+
+json_t *api_upgrade_timeline(Request *request, Error **err)
+{
+    const Cluster *cluster = request->cluster;
+    int64_t offset = 0, limit = USUAL_NODES;
+    Timeline *timeline = NULL;
+
+    if (!request_number(request, "offset", &offset, err) ||
+        !request_number(request, "limit", &limit, err))
+        return NULL;
+    if (!cluster->world->rollout) {
+        error_set(err, ERR_NOT_FOUND, NULL, "cluster %s has had no upgrade", cluster->spec->name);
+        return NULL;
+    }
+    for (bool more = true; more;) {
+        if (timeline)
+            task_pause(1);
+        timeline = timeline_of(request->api->timelines, cluster);
+        if (!read_steps(timeline, cluster, &more, err))
+            return NULL;
+    }
+    const Rollout *rollout = cluster->world->rollout;
+    json_t *nodes = json_array();
+
+    for (int64_t i = offset; i < rollout->members->len && i - offset < limit; i++) {
+        const char *name = ((const Member *)rollout->members->pdata[i])->name;
+
+        json_array_append_new(nodes, json_pack("{ss sO sO}", "name", name, "steps",
+                                               list_of(timeline->steps, name), "jobs",
+                                               list_of(timeline->jobs, name)));
+    }
+    return json_pack("{so so si so}", "from", json_time(rollout->started_ms), "until",
+                     json_time(rollout->ended_ms), "total", (int)rollout->members->len, "nodes",
+                     nodes);
+}
+
+Timelines *timelines_new(Daemon *daemon)
+{
+    Timelines *timelines = g_new(Timelines, 1);
+
+    *timelines = (Timelines){daemon, event_new(daemon->loop, -1, EV_PERSIST, on_tick, timelines),
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, timeline_free)};
+    event_add(timelines->timer, &(struct timeval){.tv_sec = 1});
+    return timelines;
+}
+
+void timelines_free(Timelines *timelines)
+{
+    if (!timelines)
+        return;
+    event_free(timelines->timer);
+    g_hash_table_unref(timelines->by_cluster);
+    g_free(timelines);
+}
