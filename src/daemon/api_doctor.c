@@ -7,9 +7,12 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "core/image.h"
+#include "daemon/align.h"
 #include "daemon/findings.h"
 #include "daemon/hooks.h"
 #include "daemon/observe.h"
+#include "daemon/owner.h"
 #include "daemon/plan.h"
 #include "daemon/visit.h"
 
@@ -110,11 +113,12 @@ static void try_repair_permissions(Doctor *doctor, const SetView *set)
 {
     const RepairPolicy *policy = &doctor->cluster->spec->repair;
 
-    try_permissions(doctor, set,
-                    FOR_RESTARTS | (policy->replace ? FOR_REPLACEMENTS : 0) |
-                        (policy->report ? FOR_REPORTS : 0),
-                    "repair-permissions", "a repair",
-                    policy->mode == REPAIR_AUTO ? "fail" : "warn");
+    try_permissions(
+        doctor, set,
+        FOR_RESTARTS |
+            (policy->replace && !doctor->cluster->world->owner_makes_vms ? FOR_REPLACEMENTS : 0) |
+            (policy->report ? FOR_REPORTS : 0),
+        "repair-permissions", "a repair", policy->mode == REPAIR_AUTO ? "fail" : "warn");
 }
 
 static void try_set(Doctor *doctor, const SetView *set)
@@ -178,9 +182,12 @@ static void try_slurm(Doctor *doctor)
         findings_of_mapping(world, pool, refusals, warnings);
         report_findings(doctor, "mapping", refusals, warnings, mapped);
         findings_of_power_saving(world, pool, NULL, refusals);
-        report_findings(doctor, "power-saving", refusals, warnings,
-                        world->slurm->power_saving ? "it is on, and spares closed nodes"
-                                                   : "it is off");
+        report_findings(
+            doctor, "power-saving", refusals, warnings,
+            !world->slurm->power_saving ? "it is off"
+            : world->slurm->shelters
+                ? "it is on; a node is excepted from it for as long as we keep it closed"
+                : "it is on, and spares closed nodes");
         findings_of_probe(world, pool, refusals);
         report_findings(doctor, "probe-job", refusals, warnings, probed);
     }
@@ -230,6 +237,55 @@ static void try_hooks(Doctor *doctor)
                         json_bool_at(status, "installed")
                             ? "they are installed and intact"
                             : "they are not installed, so failed jobs are found by polling");
+}
+
+/* Plans a change to an image that nobody has, as far as the import. */
+static void try_alignment(Doctor *doctor, const json_t *status, const PoolSpec *pool)
+{
+    const char *obstacle = align_obstacle(doctor->cluster);
+    const char *model = world_set(doctor->cluster->world, pool->scale_sets[0])->model->image;
+    g_autofree char *other = model ? image_with_version(model, "0.0.0") : NULL;
+    g_autoptr(Error) error = NULL;
+    g_autoptr(json_t) edit = obstacle
+                                 ? NULL
+                                 : align_edit(doctor->cluster, status, pool,
+                                              other ? other : "no:such:image:0.0.0", NULL, &error);
+
+    if (obstacle)
+        report(doctor, "align", "warn", "`pitcrew align` will print the commands instead.", "%s",
+               obstacle);
+    else if (!edit)
+        report(doctor, "align", "warn", error->remedy, "%s", error->cause);
+    else
+        report(doctor, "align", "ok", NULL,
+               "the CLI works, the template fits the cluster, and %s is the image of %s",
+               json_text_at(edit, "parameter"), pool->node_array);
+}
+
+static void try_cyclecloud(Doctor *doctor)
+{
+    Cluster *cluster = doctor->cluster;
+    const CycleCloudAccess *access = &cluster->spec->cyclecloud;
+    g_autoptr(Error) error = NULL;
+    g_autoptr(json_t) status = access->url ? owner_status(cluster, &error) : NULL;
+    g_autoptr(json_t) refusals = json_array();
+    g_autoptr(json_t) warnings = json_array();
+
+    if (!access->url)
+        report(doctor, "cyclecloud", "warn", "Give cyclecloud.url, a user and a password file.",
+               "without access to it, node arrays cannot be read or aligned, nor nodes replaced");
+    if (report_error(doctor, "cyclecloud", error) || !status)
+        return;
+    report(doctor, "cyclecloud", "ok", NULL, "signed in to %s as %s, and it has cluster %s",
+           access->url, access->user, access->cluster);
+    EACH (const PoolSpec, pool, observe_error(cluster) ? NULL : cluster->spec->pools) {
+        g_autofree char *well =
+            g_strdup_printf("%s is the node array of pool %s", pool->node_array, pool->name);
+
+        findings_of_array(cluster, status, pool, refusals, warnings);
+        report_findings(doctor, "node-array", refusals, warnings, well);
+        try_alignment(doctor, status, pool);
+    }
 }
 
 static bool has_directory_users(void)
@@ -291,7 +347,10 @@ json_t *api_doctor(Request *request, Error **err G_GNUC_UNUSED)
     try_slurm(&doctor);
     try_nodes(&doctor);
     try_hooks(&doctor);
+    if (spec->cyclecloud.cluster)
+        try_cyclecloud(&doctor);
     consider_host(&doctor);
+    consider_secret(&doctor, spec->cyclecloud.password_file);
     consider_secret(&doctor, spec->ssh.key_file);
     consider_secret(&doctor, spec->azure.secret_file);
     consider_secret(&doctor, spec->azure.token_file);

@@ -226,7 +226,13 @@ static GPtrArray *find_repairable(const Request *request, char **names, Remedy r
 {
     g_autoptr(GPtrArray) machines = find_machines(request, names, err);
     g_autoptr(Pass) pass = cluster_begin(request->cluster);
+    const CycleCloudAccess *owner = &request->cluster->spec->cyclecloud;
 
+    if (machines && remedy == REMEDY_REPLACE && owner->cluster && !owner->url) {
+        error_set(err, ERR_UNSAFE, "Give cyclecloud.url, or terminate the node in CycleCloud.",
+                  "only CycleCloud may replace its nodes, and Pitcrew has no access to it");
+        return NULL;
+    }
     EACH (const Machine, machine, machines) {
         if (!repair_may_request(pass, machine, remedy, err))
             return NULL;
