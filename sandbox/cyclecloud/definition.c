@@ -33,7 +33,7 @@ bool definition_import(StandIn *server, const char *template, const char *sectio
             inside = g_str_has_prefix(top, "cluster ") && text_equal(strchr(top, ' ') + 1, section);
         if (inside && name)
             text_set(&node, name);
-        if (inside && name && strstr(*line, "nodearray"))
+        if (inside && name && strstr(*line, "[nodearray "))
             json_array_append_new(arrays, json_text(name));
         if (inside && node && image)
             json_object_set_new(

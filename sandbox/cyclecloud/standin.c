@@ -127,6 +127,11 @@ bool standin_take_over(StandIn *server, const char *cluster_file, Error **err)
 {
     FILE *file = fopen(cluster_file, "ae");
 
+    cloud_tag_scale_set(server->cloud, STANDIN_SET, "ClusterName", CLUSTER);
+    cloud_tag_scale_set(server->cloud, STANDIN_SET, "CycleCloudCluster",
+                        "/sites/sandbox/clusters/" CLUSTER);
+    cloud_tag_scale_set(server->cloud, STANDIN_SET, "CycleCloudNodeArray",
+                        "/sites/sandbox/clusters/" CLUSTER "/nodearrays/" ARRAY);
     if (file)
         fprintf(file,
                 "cyclecloud:\n"

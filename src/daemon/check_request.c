@@ -74,6 +74,8 @@ json_t *check_request(const ChecksSpec *checks, const Visit *request, int64_t *t
                   "ignore_boot_errors", json_strv(checks->ignore_boot_errors), "kernel",
                   request->kernel ? request->kernel : kernel, "commands", commands, "deep", deep);
 
+    if (checks->cyclecloud)
+        json_object_set_new(object, "cyclecloud", json_true());
     json_object_update(object, hardware);
     return object;
 }
