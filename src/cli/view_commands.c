@@ -51,6 +51,13 @@ static void show_drift(const json_t *drift)
         JSON_EACH (guests, json_at(pool, "guests"))
             table_row(table, "guests", shown(guests, "nodes"), shown(guests, "image"), NULL);
         table_finish(table);
+        if (json_at(pool, "definition.doubt"))
+            say("  The definition is not certain: %s.", shown(pool, "definition.doubt"));
+        else if (json_at(pool, "definition.named") &&
+                 !text_equal(shown(pool, "definition.named"), shown(pool, "definition.image")))
+            say("  The array names that as %s.", shown(pool, "definition.named"));
+        if (json_at(pool, "remedy"))
+            say("  %s", shown(pool, "remedy"));
         JSON_EACH (silent, json_at(pool, "unconfirmed"))
             say("  For %s that is only Azure's word: %s", shown(silent, "nodes"),
                 shown(silent, "why"));

@@ -6,6 +6,7 @@
 #include "daemon/evidence.h"
 #include "daemon/inquire.h"
 #include "daemon/observe.h"
+#include "daemon/owner.h"
 #include "daemon/visit.h"
 #include "slurm/group_job.h"
 
@@ -212,7 +213,10 @@ void act(Cluster *cluster, const Effect *effect)
         azure_restart(cluster->azure, effect->set, effect->list, on_ticket, watch);
         break;
     case DO_DELETE:
-        azure_delete(cluster->azure, effect->set, effect->list, on_ticket, watch);
+        if (cluster->world->owner_makes_vms)
+            owner_delete(cluster, effect, on_ticket, watch);
+        else
+            azure_delete(cluster->azure, effect->set, effect->list, on_ticket, watch);
         break;
     case DO_GROW:
         azure_grow(cluster->azure, effect->set, (int)effect->flags, effect->text, on_ticket, watch);

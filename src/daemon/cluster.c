@@ -9,6 +9,7 @@
 #include "daemon/cost.h"
 #include "daemon/heads.h"
 #include "daemon/observe.h"
+#include "daemon/owner.h"
 #include "spec/definition.h"
 
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
@@ -100,6 +101,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
     builder_tick(cluster);
     heads_tick(cluster);
     kits_tend(cluster);
+    owner_watch(cluster);
     if (cluster_is_resting(cluster))
         return;
     if (!cluster->passive) {
@@ -228,6 +230,7 @@ static Cluster *cluster_new(Daemon *daemon, Spec *spec)
     cluster->spec = spec;
     cluster->past_specs = g_ptr_array_new_with_free_func((GDestroyNotify)spec_free);
     cluster->world = world_new();
+    cluster->world->owner_makes_vms = spec->cyclecloud.cluster != NULL;
     cluster->world->own_boot_id = g_strdup(daemon->boot_id);
     cluster->azure = azure_new(daemon->loop, &spec->azure);
     cluster->ssh = ssh_new(daemon->loop, &ssh, daemon->ssh_directory);

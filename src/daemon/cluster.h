@@ -47,8 +47,10 @@ struct Cluster {
     Ssh *ssh;
     Spool *spool;
     Kits *kits;
-    Builder *builder;      /* NULL if it is adopted */
-    bool servicing;        /* the task of heads.h is running */
+    Builder *builder; /* NULL if it is adopted */
+    bool servicing;   /* the task of heads.h is running */
+    bool owner_busy;  /* the watch of owner.h is running */
+    int64_t owner_due_ms;
     Messenger *messenger;  /* NULL on trial */
     Cost *cost;            /* likewise */
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */

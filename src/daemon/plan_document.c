@@ -181,6 +181,11 @@ static bool describe_basis(const Plan *plan, json_t *document)
                                               "image", json_text(set->model->image)));
     }
     EACH (const Machine, machine, world->machines) {
+        /* An autoscaler adds and removes these all the time, and the rollout takes them as they
+         * come. */
+        if (world->slurm->power_saving &&
+            image_equal(machine->instance->image, machine->set->model->image))
+            continue;
         if (text_equal(machine->set->pool, plan->options.pool->name))
             g_string_append_printf(nodes, "%s %s %s\n", machine->vm_id, machine_name(machine),
                                    machine->instance->image ? machine->instance->image : "");
