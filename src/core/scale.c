@@ -1,6 +1,8 @@
 /* A pool as a whole: how many of its nodes should be up, and what becomes of those without a VM. */
 #include "core/scale_parts.h"
 
+#include <string.h>
+
 #include "common/each.h"
 #include "common/hostlist.h"
 #include "common/text.h"
@@ -143,7 +145,7 @@ static bool has_idled(const Yard *yard, const Berth *berth)
 {
     const World *world = yard->world;
     const PoolScale *scale = yard->set->scale;
-    const Member *member = rollout_member(world->rollout, berth->vm_id);
+    const Member *member = berth->vm_id ? rollout_member(world->rollout, berth->vm_id) : NULL;
 
     return berth->step == BERTH_UP && berth->idle_since_ms && scale->idle_ms >= 0 &&
            world->slurm->asked_ms - berth->idle_since_ms >= scale->idle_ms &&
@@ -215,6 +217,28 @@ static void tend_nodes(Yard *yard)
         keep_bounds(yard, tenants);
 }
 
+static bool is_named_like(const char *name, const char *sibling)
+{
+    const char *dash = strrchr(sibling, '-');
+    size_t stem = dash ? (size_t)(dash + 1 - sibling) : 0;
+
+    return stem && strncmp(name, sibling, stem) == 0 &&
+           !name[stem + strspn(name + stem, G_CSET_DIGITS)];
+}
+
+/* Until slurm.conf has been rewritten, Slurm may wake a node that the pool has lost. */
+static void tend_former_nodes(Yard *yard)
+{
+    char *const *names = yard->set->scale->names;
+
+    EACH (const Node, node, *names ? yard->world->slurm->nodes : NULL) {
+        if (node->powering_up && !node->powered_down &&
+            !g_hash_table_contains(yard->names, node->name) && is_named_like(node->name, *names) &&
+            !text_listed(names, node->name) && !scale_berth_of_node(yard->world, node->name))
+            yard_give_up(yard, node, "it is being removed");
+    }
+}
+
 static void tend_set(Pass *pass, SetView *set)
 {
     World *world = pass->world;
@@ -235,6 +259,7 @@ static void tend_set(Pass *pass, SetView *set)
     EACH (Berth, berth, berths)
         berth_next(berth, &yard);
     tend_nodes(&yard);
+    tend_former_nodes(&yard);
 }
 
 /* Rows outlast a scale set that is deleted with its VMs. */

@@ -151,9 +151,9 @@ static bool is_made(Berth *berth, Yard *yard, const Machine *machine)
     }
     pass_has_listing(pass, yard->set,
                      MAX(berth->ended_ms, pass->now_ms - yard->world->timing.guest_poll_ms));
-    if (!berth->ended_ms)
+    if (!berth->ended_ms || yard->set->listed_ms < berth->ended_ms)
         return false;
-    if (shortage_of(berth->refusal) && yard->set->listed_ms >= berth->ended_ms)
+    if (shortage_of(berth->refusal))
         supply_fall_short(yard->supply, pass, berth, berth->refusal);
     else if (failed)
         fail(berth, yard, CHECK_BOOT,
