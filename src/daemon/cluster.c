@@ -192,6 +192,8 @@ static void lay_out(Cluster *cluster)
                 g_ptr_array_add(cluster->watches, watch);
             }
             watch->view->budget = pool->max_unavailable;
+            if (pool->managed)
+                world_scale_set(watch->view, &pool->managed->scale);
         }
     }
 }
