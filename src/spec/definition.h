@@ -39,8 +39,12 @@ Spec *definition_spec(const json_t *definition, Error **err);
 /* An edited definition in its usual spelling again, ready to store; or NULL if it is not valid. */
 json_t *definition_tidy(const json_t *definition, Error **err);
 
+/* A copy with the known keys in their usual order. It need not be valid. */
+json_t *definition_in_order(const json_t *definition);
+
 /* A cluster file that reads back as the same definition. `comments` may be NULL, and maps a
  * path such as "pools.hpc.size", or "" for the head of the file, to text to put above it. */
+#define DEFINITION_FOOT "." /* for a comment at the file's end */
 char *definition_to_yaml(const json_t *definition, GHashTable *comments);
 
 /* One line for each change, for g_strfreev(): "pools.hpc.max_nodes: 4 → 8", "users.ada: added".

@@ -1,8 +1,13 @@
-/* draft.h - a Spec in the making; for this folder only */
+/* draft.h - a Spec in the making; for this folder, and for src/import, which writes files */
 #pragma once
 
 #include "spec/schema.h"
 #include "spec/spec.h"
+
+enum {
+    LONGEST_PREFIX = 57, /* Azure adds six characters to name a VM, and Linux allows 63 */
+    MOST_TAGS = 45,      /* Azure allows 50, and some are ours */
+};
 
 /* As written; -1 where absent. */
 typedef struct {

@@ -94,6 +94,28 @@ void definition_set(json_t *definition, const char *path, json_t *value)
     }
 }
 
+static json_t *in_order(const json_t *value, const Field *fields)
+{
+    if (!fields || !(json_is_array(value) || json_is_object(value)))
+        return json_deep_copy(value);
+
+    json_t *copy = json_is_array(value) ? json_array() : json_object();
+
+    JSON_EACH (entry, value)
+        json_array_append_new(copy, in_order(entry, fields));
+    for (const Field *field = fields; field->key; field++) {
+        if (json_object_get(value, field->key))
+            json_object_set_new(copy, field->key,
+                                in_order(json_object_get(value, field->key), field->fields));
+    }
+    return copy;
+}
+
+json_t *definition_in_order(const json_t *definition)
+{
+    return in_order(definition, MANAGED_KEYS);
+}
+
 static void keep(json_t *next, const json_t *stored, const char *path)
 {
     if (!definition_get(next, path) && definition_get(stored, path))

@@ -117,6 +117,28 @@ static bool check_characters(const char *text, Place place, Error **err)
     return true;
 }
 
+char *hint_image_alias(const char *image)
+{
+    static const char *const LIKELY[][2] = {
+        {"cycle.image.ubuntu20", "microsoft-dsvm:ubuntu-hpc:2004:latest"},
+        {"cycle.image.ubuntu22", "microsoft-dsvm:ubuntu-hpc:2204:latest"},
+        {"cycle.image.ubuntu24", "microsoft-dsvm:ubuntu-hpc:2404:latest"},
+        {"almalinux8", "almalinux:almalinux-hpc:8_10-hpc-gen2:latest"},
+        {"almalinux9", "almalinux:almalinux-hpc:9-hpc-gen2:latest"},
+    };
+    g_autofree char *name = g_strstrip(g_ascii_strdown(image ? image : "", -1));
+    const char *likely = NULL;
+
+    if (!g_regex_match_simple("\\A(cycle\\.image\\.[a-z0-9._-]{1,60}|almalinux-?[0-9]{1,2})\\z",
+                              name, G_REGEX_RAW, 0))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(LIKELY); i++)
+        likely = text_equal(name, LIKELY[i][0]) ? LIKELY[i][1] : likely;
+    return g_strdup_printf(
+        "%s is a name that only CycleCloud knows. Give a URN or an image's id%s%s.", name,
+        likely ? ", such as " : "", likely ? likely : "");
+}
+
 const char *hint_foreign(const char *word, bool in_mount)
 {
     const char *storage = in_mount ? "create|new|capacity|size|sku|tier|service_?level"

@@ -23,6 +23,10 @@ char *hint_list(const char *const *words);
 /* What to say of a key or choice that asks for something that Pitcrew does not do; or NULL. */
 const char *hint_foreign(const char *word, bool in_mount);
 
+/* What to say of an image that only CycleCloud can resolve, such as cycle.image.ubuntu22; NULL for
+ * any other text, and for NULL. For g_free(). */
+char *hint_image_alias(const char *image);
+
 /* Refuses an unquoted scalar that a word processor or a web page has tampered with. */
 bool hint_check_bare(const Value *value, Error **err);
 

@@ -6,6 +6,8 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "spec/draft.h"
+#include "spec/hints.h"
+#include "spec/managed_forms.h"
 
 enum { LARGEST_FILE = 256 << 10, LONGEST_NOTE = 600 };
 
@@ -227,6 +229,15 @@ static void take_value(Document *document, Value *map, const char *name, const c
     }
 }
 
+/* It stays in the tree, so that a preview shows it. */
+static void mark_alias(const Value *image, const char *key, char ***marks)
+{
+    g_autofree char *advice = image ? hint_image_alias(image->text) : NULL;
+
+    if (advice)
+        add_mark(marks, image->place, key, advice);
+}
+
 static void take_table(Document *document, Value *table, const char *parent, char ***marks)
 {
     for (unsigned left = is_map(table) ? table->keys->len : 0; left > 0; left--) {
@@ -245,6 +256,8 @@ static void take_marks(Document *document, Value *map, const Field *fields, cons
         g_autofree char *key = key_join(parent, field->key);
         const Value *entry = NULL;
 
+        if (field->form == &FORM_WHOLE_IMAGE)
+            mark_alias(value_get(map, field->key), key, marks);
         if (field->kind == FIELD_NOTES)
             take_notes(document, map, field->key, key, marks);
         else if (field->kind == FIELD_TABLE)

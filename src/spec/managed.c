@@ -11,11 +11,6 @@
 #include "common/text.h"
 #include "spec/hints.h"
 
-enum {
-    LONGEST_PREFIX = 57, /* Azure adds six characters to name a VM, and Linux allows 63 */
-    MOST_TAGS = 45,      /* Azure allows 50, and some are ours */
-};
-
 char *managed_prefix(const char *cluster, const char *part)
 {
     g_autofree char *joined = g_strconcat(cluster, "-", part, NULL);
@@ -206,6 +201,20 @@ static bool settle_heads(Draft *draft, const Value *root, Error **err)
     return recipe_settle(&managed->login, login, &draft->everywhere, root, err);
 }
 
+/* GROUP/NETWORK/SUBNET, as CycleCloud writes it, is in the cluster's subscription. */
+static void complete_subnet(char **subnet, const char *subscription)
+{
+    if (!*subnet || **subnet == '/')
+        return;
+
+    g_auto(GStrv) parts = g_strsplit(*subnet, "/", 3);
+
+    text_setf(subnet,
+              "/subscriptions/%s/resourceGroups/%s/providers/Microsoft.Network/virtualNetworks/%s/"
+              "subnets/%s",
+              subscription ? subscription : "-", parts[0], parts[1], parts[2]);
+}
+
 static bool settle_network(Draft *draft, const Value *written, Error **err)
 {
     NetworkSpec *network = &draft->managed.network;
@@ -224,6 +233,7 @@ static bool settle_network(Draft *draft, const Value *written, Error **err)
     if (ours)
         return refuse_key(err, written, "network", ours, "is for a network that Pitcrew makes",
                           "Remove it or network.subnet: the site's own network is left as it is.");
+    complete_subnet(&network->subnet, draft->spec.azure.subscription);
     network->nat = false;
     text_set(&network->address_space, NULL);
     return true;

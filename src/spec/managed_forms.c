@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "spec/form_parts.h"
+#include "spec/hints.h"
 
 #define LINES "[^\\x00-\\x08\\x0b-\\x1f\\x7f]"
 #define SOME_LINES "(?=\\s*+\\S)" LINES "++"
@@ -163,9 +164,12 @@ static bool spell_size(Reading *reading, Error **err)
     return true;
 }
 
+/* An alias of CycleCloud's passes here, and is a mark in layers.c. */
 static bool check_whole_image(Reading *reading, Error **err)
 {
-    return image_kind(reading->text) != IMAGE_INVALID || reading_mismatch(reading, err);
+    g_autofree char *alias = hint_image_alias(reading->text);
+
+    return alias || image_kind(reading->text) != IMAGE_INVALID || reading_mismatch(reading, err);
 }
 
 static bool check_tag(Reading *reading, Error **err)
@@ -267,8 +271,8 @@ const Form FORM_VIRTUAL_NETWORK = {
 
 const Form FORM_SUBNET = {
     "a subnet",
-    "Give its id: " VIRTUAL_NETWORK_ID "/subnets/NAME.",
-    "(?i:" VIRTUAL_NETWORK "/subnets/)[A-Za-z0-9][" WORD ".-]{0,79}(?<!\\.)",
+    "Give GROUP/NETWORK/SUBNET, or its id: " VIRTUAL_NETWORK_ID "/subnets/NAME.",
+    "(?i:" VIRTUAL_NETWORK "/subnets/|" GROUP "/" SET "/)[A-Za-z0-9][" WORD ".-]{0,79}(?<!\\.)",
     .before = reading_drop_slashes,
 };
 

@@ -74,15 +74,16 @@ static void write_block(GString *out, const char *text, int indent)
 
 static void write_comment_line(GString *out, const char *line, int indent)
 {
-    size_t room = MAX(WIDTH - indent - 2, SHORT_LIST);
+    size_t room = MAX(WIDTH - indent - 4, SHORT_LIST);
+    int hanging = g_str_has_prefix(line, "- ") ? 2 : 0, margin = *line != '\0';
 
     do {
-        size_t length = strlen(line) <= room ? strlen(line) : strcspn(line, " ");
+        size_t length = strnlen(line, room + 1) <= room ? strlen(line) : strcspn(line, " ");
 
         for (size_t i = length; line[length] && i <= room; i++)
             length = line[i] == ' ' ? i : length;
-        g_string_append_printf(out, "%*s#%s%.*s\n", indent, "", length ? " " : "", (int)length,
-                               line);
+        g_string_append_printf(out, "%*s#%*s%.*s\n", indent, "", margin, "", (int)length, line);
+        margin = 1 + hanging;
         line += length + (line[length] == ' ');
     } while (*line);
 }
@@ -201,5 +202,7 @@ char *definition_to_yaml(const json_t *definition, GHashTable *comments)
 
     write_comment(&writer, "", 0);
     write_members(&writer, definition, NULL, 0, false);
+    if (comments && g_hash_table_contains(comments, DEFINITION_FOOT))
+        write_comment(&(Writer){g_string_append_c(writer.out, '\n'), comments}, DEFINITION_FOOT, 0);
     return g_string_free(writer.out, FALSE);
 }

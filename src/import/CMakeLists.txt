@@ -1,0 +1,1 @@
+pitcrew_module(import ${CMAKE_CURRENT_SOURCE_DIR} template spec)
