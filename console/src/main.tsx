@@ -1,1 +1,42 @@
+import { render } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { type ApiError, asApiError } from "./api/client";
+import { type Session, SessionContext, resumeSession } from "./api/session";
+import { followLink } from "./lib/router";
+import { applyTheme, chosenTheme } from "./lib/theme";
+import { SignIn } from "./pages/SignIn";
+import { Shell } from "./Shell";
+import { Loading } from "./ui/layout";
 import "./styles/theme.css";
+import "./styles/layout.css";
+import "./styles/controls.css";
+import "./styles/content.css";
+import "./styles/charts.css";
+
+function App() {
+  const [session, setSession] = useState<Session | null>();
+  const [error, setError] = useState<ApiError>();
+
+  useEffect(() => {
+    const resume = () =>
+      void resumeSession().then(setSession, (caught) => {
+        setError(asApiError(caught));
+        setSession(null);
+      });
+    resume();
+    addEventListener("hashchange", resume); // a new link, pasted into this tab
+    addEventListener("signedout", () => setSession(null));
+  }, []);
+
+  if (session === undefined) return <Loading />;
+  if (session === null) return <SignIn error={error} onSignedIn={setSession} />;
+  return (
+    <SessionContext.Provider value={session}>
+      <Shell />
+    </SessionContext.Provider>
+  );
+}
+
+applyTheme(chosenTheme());
+document.addEventListener("click", followLink);
+render(<App />, document.body.appendChild(document.createElement("div")));

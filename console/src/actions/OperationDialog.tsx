@@ -1,0 +1,111 @@
+// The one dialog of every operation: its form, the dry run of that, and the equivalent command.
+import { useCallback, useState } from "preact/hooks";
+import { clusterPath, get } from "../api/client";
+import { useAnswer } from "../api/live";
+import { Field } from "../ui/controls";
+import { Dialog } from "../ui/Dialog";
+import { Command, Loaded, Notice } from "../ui/layout";
+import { toast } from "../ui/toast";
+import { type Operation, type Values, bodyOf, commandOf, isComplete } from "./operation";
+import { PlanView } from "./PlanView";
+import { useRequest } from "./useRequest";
+
+export interface Asked {
+  cluster: string;
+  operation: Operation;
+  values?: Values;
+}
+
+type Props = Asked & { onClose: () => void };
+
+function Form({
+  cluster,
+  operation,
+  onClose,
+  present,
+  values: preset,
+}: Props & { present: Values }) {
+  const inputs = operation.inputs ?? [];
+  const [values, setValues] = useState<Values>(() => ({
+    ...Object.fromEntries(inputs.map((one) => [one.key, one.initial ?? one.options?.[0] ?? ""])),
+    ...present,
+    ...preset,
+  }));
+  const [typedName, setTypedName] = useState("");
+  const body = isComplete(operation, values, present) ? bodyOf(operation, values, present) : null;
+  const request = useRequest(clusterPath(cluster, operation.path), body);
+  const ready = request.ready && (!operation.typeName || typedName === cluster);
+
+  async function submit() {
+    if (!ready || !request.plan.data) return;
+    if (await request.send({ ...body, ...operation.pin?.(request.plan.data) })) {
+      toast(`${cluster}: “${operation.title}” was accepted.`);
+      onClose();
+    }
+  }
+
+  return (
+    <>
+      <div class="dialog-body">
+        {inputs.length > 0 && (
+          <div class="fields">
+            {inputs.map(({ key, ...input }) => (
+              <Field
+                {...input}
+                key={key}
+                value={values[key] ?? ""}
+                onChange={(value) => setValues((old) => ({ ...old, [key]: value }))}
+              />
+            ))}
+          </div>
+        )}
+        {request.error && <Notice finding={request.error} />}
+        <section class="dry-run" aria-label="Dry run" aria-live="polite">
+          <h3>What will happen</h3>
+          {body ? (
+            <Loaded from={request.plan} what="Making a dry run">
+              {(plan) => <PlanView plan={plan} />}
+            </Loaded>
+          ) : (
+            <p class="quiet">The dry run appears here once the form asks for something.</p>
+          )}
+        </section>
+        <Command words={commandOf(operation, cluster, values, present)} />
+        {operation.typeName && (
+          <Field label={`Type “${cluster}” to confirm`} value={typedName} onChange={setTypedName} />
+        )}
+      </div>
+      <footer>
+        <button type="button" onClick={onClose}>
+          Close
+        </button>
+        <button
+          type="button"
+          class={operation.destructive || values.force ? "danger" : "primary"}
+          disabled={!ready}
+          onClick={() => void submit()}
+        >
+          {request.sending ? "Working…" : operation.verb}
+        </button>
+      </footer>
+    </>
+  );
+}
+
+export function OperationDialog(props: Props) {
+  const { cluster, operation } = props;
+  const readPresent = useCallback(async (): Promise<Values> => {
+    if (!operation.presentValues) return {};
+    const reply = await get<Values>(clusterPath(cluster, operation.presentValues));
+    return Object.fromEntries(operation.inputs?.map(({ key }) => [key, reply[key] ?? ""]) ?? []);
+  }, [cluster, operation]);
+  const present = useAnswer(operation.presentValues ? readPresent : null);
+
+  return (
+    <Dialog title={operation.title} subject={cluster} onClose={props.onClose}>
+      <Loaded from={operation.presentValues ? present : { data: {} }}>
+        {(values) => <Form {...props} present={values} />}
+      </Loaded>
+    </Dialog>
+  );
+}

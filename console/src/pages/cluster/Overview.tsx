@@ -1,0 +1,80 @@
+import { clusterPath } from "../../api/client";
+import { useCost } from "../../api/feeds";
+import type { Status } from "../../api/types";
+import { label } from "../../lib/format";
+import { useTitle, useUrl } from "../../lib/router";
+import { problemsOf, verdictOf, workOf } from "../../lib/summary";
+import { Tabs } from "../../ui/layout";
+import { State } from "../../ui/marks";
+import { NotFound } from "../NotFound";
+import { Activity } from "./Activity";
+import { Configuration } from "./Configuration";
+import { CostTab } from "./CostTab";
+import { Jobs } from "./Jobs";
+import { NodeMap } from "./NodeMap";
+import { Nodes } from "./Nodes";
+import { Partitions } from "./Partitions";
+import { Figures, Headlines } from "./Summary";
+import { Users } from "./Users";
+
+const MOST_HEADLINES = 3;
+const TABS = new Map([
+  ["nodes", Nodes],
+  ["jobs", Jobs],
+  ["partitions", Partitions],
+  ["configuration", Configuration],
+  ["users", Users],
+  ["cost", CostTab],
+  ["activity", Activity],
+]);
+
+export function Overview({ status, tab }: { status: Status; tab: string }) {
+  const cost = useCost(status.name);
+  const by = useUrl().searchParams.get("by");
+  const problems = problemsOf(status);
+  const work = workOf(status);
+  const verdict = verdictOf(status, problems);
+  const Tab = TABS.get(tab);
+  const link = (name: string) =>
+    clusterPath(status.name, name === "nodes" ? "" : `/${name}`, by ? { by } : undefined);
+
+  useTitle(problems.length > 0 ? `${status.name} (${verdict.label})` : status.name);
+  if (!Tab) return <NotFound />;
+
+  return (
+    <>
+      <section class="panel" aria-label="Summary">
+        <div class="glance">
+          <div>
+            <h2 class={`verdict ${verdict.tone}`}>
+              <State look={verdict} />
+            </h2>
+            {problems.length === 0 && <p class="quiet">Nothing needs you.</p>}
+            <Headlines lines={problems} most={MOST_HEADLINES} />
+          </div>
+          <div>
+            <h2>Pitcrew is {work.length > 0 ? "at work" : "watching"}</h2>
+            {work.length === 0 && (
+              <p class="quiet">
+                {status.repair_mode === "auto"
+                  ? "It repairs faults by itself."
+                  : "It reports faults, and repairs only when asked."}
+              </p>
+            )}
+            <Headlines lines={work} most={MOST_HEADLINES} />
+          </div>
+        </div>
+        <Figures status={status} cost={cost.data} />
+      </section>
+      <NodeMap status={status} />
+      <section class="panel" aria-label={label(tab)}>
+        <Tabs
+          name="Details"
+          tabs={Object.fromEntries([...TABS.keys()].map((name) => [label(name), link(name)]))}
+          current={label(tab)}
+        />
+        <Tab status={status} />
+      </section>
+    </>
+  );
+}
