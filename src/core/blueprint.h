@@ -67,6 +67,7 @@ typedef enum {
     VERDICT_WAIT,
     VERDICT_SCRAP, /* delete it; if it is wanted, because it never served */
     VERDICT_FOREIGN,
+    VERDICT_LOST, /* the data disk is gone, and an empty one would only hide that */
 } Verdict;
 
 typedef struct {

@@ -58,7 +58,7 @@ Verdict resource_judge(const Resource *resource, const Sighting *sighting)
     bool settled = failed || says(found, STATE, "Succeeded") || !json_at(found, STATE);
 
     if (!found)
-        return VERDICT_MAKE;
+        return resource->kind == RESOURCE_DISK && sighting->made ? VERDICT_LOST : VERDICT_MAKE;
     if (!sighting->ours) /* A group that the site has made is used as it is. */
         return resource->kind == RESOURCE_GROUP ? VERDICT_DONE : VERDICT_FOREIGN;
     if (says(found, STATE, "Deleting"))

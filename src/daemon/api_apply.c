@@ -42,10 +42,9 @@ static void queue_upgrade(Amendment *amendment, const PoolSpec *old, const char 
     json_array_append_new(amendment->upgrades,
                           json_pack("{ss ss so sI}", "pool", old->name, "image", image, "who",
                                     json_text(amendment->who), "after", (json_int_t)after));
-    json_append_textf(
-        amendment->changes,
-        "Pool %s goes from %s to %s by an upgrade, canary first, without harm to jobs.", old->name,
-        image_version(old->managed->recipe.image), image_version(image));
+    json_append_textf(amendment->changes,
+                      "Pool %s moves to %s by an upgrade, canary first, without harm to jobs.",
+                      old->name, image_version(image));
 }
 
 static void dismiss_pool(Amendment *amendment, const PoolSpec *old)
@@ -88,6 +87,13 @@ static void check_names(const Amendment *amendment, const PoolSpec *old, const P
                     "the file leaves out %s, which may be up", range);
 }
 
+/* The model has the image as soon as the canary has passed. */
+static bool is_being_upgraded(const World *world, const PoolSpec *pool)
+{
+    return rollout_is_live(world->rollout) && text_equal(world->rollout->pool, pool->name) &&
+           image_equal(world->rollout->image, pool->managed->recipe.image);
+}
+
 static void spare_jobs(Amendment *amendment)
 {
     EACH (const PoolSpec, old, amendment->cluster->spec->pools) {
@@ -98,7 +104,8 @@ static void spare_jobs(Amendment *amendment)
             continue;
         }
         check_names(amendment, old, new);
-        if (!image_equal(old->managed->recipe.image, new->managed->recipe.image))
+        if (!image_equal(old->managed->recipe.image, new->managed->recipe.image) ||
+            is_being_upgraded(amendment->cluster->world, new))
             queue_upgrade(amendment, old, new->managed->recipe.image);
     }
 }
@@ -122,6 +129,29 @@ static void describe_heads(const Amendment *amendment)
                           "Login nodes beyond %d are deleted, with their sessions and any srun or "
                           "salloc in them.",
                           new->login_max);
+}
+
+static bool boots_differently(const Recipe *old, const Recipe *new)
+{
+    return old->os_disk_gb != new->os_disk_gb || !text_equal(old->cloud_init, new->cloud_init);
+}
+
+static void describe_first_boots(const Amendment *amendment)
+{
+    const Spec *old = amendment->cluster->spec, *new = amendment->wanted;
+    bool differs = boots_differently(&old->managed->scheduler, &new->managed->scheduler) ||
+                   (old->managed->login_max > 0 &&
+                    boots_differently(&old->managed->login, &new->managed->login));
+
+    EACH (const PoolSpec, pool, new->pools) {
+        const PoolSpec *was = spec_pool(old, pool->name);
+
+        differs |= was && boots_differently(&was->managed->recipe, &pool->managed->recipe);
+    }
+    if (differs)
+        json_append_textf(amendment->changes,
+                          "Machines that exist keep their cloud_init and OS disk until their next "
+                          "image; new ones get these at once.");
 }
 
 static void describe_difference(const Cluster *cluster, const Preflight *preflight)
@@ -188,6 +218,7 @@ static json_t *apply(Request *request, const Preflight *preflight, int version, 
     describe_difference(cluster, preflight);
     if (estate->built) {
         describe_heads(&amendment);
+        describe_first_boots(&amendment);
         spare_jobs(&amendment);
     }
     g_auto(GStrv) leaving = amendment.leaving;

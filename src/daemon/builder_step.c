@@ -246,7 +246,10 @@ static bool advance(Step *step, Error **err)
         enter(step->estate, step->id, NULL);
     else if (verdict == VERDICT_FOREIGN)
         *err = in_the_way(step);
-    if (verdict == VERDICT_DONE || verdict == VERDICT_FOREIGN)
+    else if (verdict == VERDICT_LOST)
+        *err = error_new(ERR_FAILED, "Restore it under the same name, with its tags.", "%s is gone",
+                         step->title);
+    if (verdict == VERDICT_DONE || *err)
         return true;
 
     begin(step);

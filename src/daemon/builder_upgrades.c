@@ -14,32 +14,37 @@
 #include "daemon/api.h"
 #include "daemon/heads.h"
 
+static void define_image(Cluster *cluster, const char *pool, const char *image, const char *reason)
+{
+    g_autoptr(json_t) definition = amend_begin(cluster);
+    g_autofree char *path = g_strdup_printf("pools.%s.image", pool);
+    g_autofree char *why =
+        g_strdup_printf("put pool %s on %s, %s", pool, image_version(image), reason);
+    const PoolSpec *spec = spec_pool(cluster->spec, pool);
+    bool usual = image_equal(json_text_at(definition, "image"), image);
+
+    if (!spec || image_equal(spec->managed->recipe.image, image))
+        return;
+    definition_set(definition, path, usual ? NULL : json_text(image));
+    amend(cluster, definition, "pitcrew", why, NULL);
+}
+
 static void follow_model(Cluster *cluster)
 {
     const Rollout *rollout = cluster->world->rollout;
     const ModelLock *lock = rollout ? each_at(rollout->locks, 0) : NULL;
-    const PoolSpec *pool = lock ? spec_pool(cluster->spec, rollout->pool) : NULL;
 
-    if (!pool || image_floats(lock->resting))
+    if (!lock || image_floats(lock->resting))
         return;
 
-    g_autofree char *mark =
-        g_strdup_printf("%" G_GINT64_FORMAT " %s", rollout->row.id, lock->resting);
+    g_autofree char *reason =
+        g_strdup_printf("following upgrade %" G_GINT64_FORMAT, rollout->row.id);
+    g_autofree char *mark = g_strconcat(reason, " to ", lock->resting, NULL);
 
     if (text_equal(mark, cluster->world->estate->followed))
         return;
-
-    g_autoptr(json_t) definition = amend_begin(cluster);
-    g_autofree char *path = g_strdup_printf("pools.%s.image", pool->name);
-    g_autofree char *why =
-        g_strdup_printf("put pool %s on %s, following upgrade %" G_GINT64_FORMAT, pool->name,
-                        image_version(lock->resting), rollout->row.id);
-    bool usual = image_equal(json_text_at(definition, "image"), lock->resting);
-
     text_set(&cluster->world->estate->followed, mark);
-    definition_set(definition, path, usual ? NULL : json_text(lock->resting));
-    if (!image_equal(pool->managed->recipe.image, lock->resting))
-        amend(cluster, definition, "pitcrew", why, NULL);
+    define_image(cluster, rollout->pool, lock->resting, reason);
 }
 
 static void drop_first(Estate *estate)
@@ -104,6 +109,8 @@ bool upgrades_start_next(Cluster *cluster, Error **err)
     if (text_equal(json_text_at(started, "state"), "nothing-to-do") &&
         json_array_get(estate->upgrades, 0) == first) {
         drop_first(estate);
+        define_image(cluster, json_text_at(first, "pool"), json_text_at(first, "image"),
+                     "which it already has");
         cluster_save(cluster, NULL, NULL);
     }
     return started != NULL;

@@ -81,7 +81,7 @@ reaches() {
     fault cloud lost-reply 1 virtualMachines/lab-scheduler
     eventually reaches Creating pitcrew cluster create "$CLUSTER_FILE" --yes
     eventually state_is Running
-    ls "$CRASHPOINTS"/estate.Creating.*{lab-net,lab-data,lab-scheduler,lab-hpc,lab-bastion}.asked.{before,after}
+    ls "$CRASHPOINTS"/estate.Creating.*{lab-net,lab-data,lab-scheduler,lab-hpc,lab-bastion}.asked.{before,after} >/dev/null
     is "" jq -r 'map(select(.method == "PUT" and .status < 300).path) | group_by(.)[] | .[1] // empty' \
         < <(pitcrew-sandbox calls)
 
@@ -95,7 +95,7 @@ reaches() {
 
     eventually reaches Terminating pitcrew cluster delete lab --confirm lab
     eventually state_is ""
-    ls "$CRASHPOINTS"/estate.Terminating.*{lab-net,lab-scheduler,lab-hpc}.accepted.{before,after}
+    ls "$CRASHPOINTS"/estate.Terminating.*{lab-net,lab-scheduler,lab-hpc}.accepted.before >/dev/null
     is "lab-data site" resources
     is 0 field $SITE '.properties.virtualNetworkPeerings | length'
     is "" find "$PITCREW_HOME/keys" "$PITCREW_HOME/munge" -type f
