@@ -59,12 +59,12 @@ Meter *meter_from_json(const json_t *body)
     return meter;
 }
 
-/* A closed node that still runs jobs is earning its keep. */
+/* A closed node that still runs jobs is earning its keep, and a drain is a person's choice. */
 static Use use_of(const World *world, const Machine *machine)
 {
     const PitStop *stop = world_stop(world, machine->vm_id);
 
-    if (!stop || stop->step == STEP_OPENED || stop->unplaced ||
+    if (!stop || stop->step == STEP_OPENED || stop->drained ||
         (stop->step == STEP_CLOSING && machine->node && !node_is_empty(machine->node)))
         return USE_ANY;
     return stop->purpose == PURPOSE_UPGRADE || stop->purpose == PURPOSE_RESTORE ? USE_UPGRADE

@@ -40,6 +40,10 @@ static const char *read_line(Reader *reader, char *line)
 
     char *sign = line + strcspn(line, "=:");
 
+    /* These describe CycleCloud's forms, in its templates' syntax, where keys repeat. */
+    if (reader->section && g_str_has_prefix(reader->section, "config ") &&
+        (*line != '[' || line[1] == '['))
+        return NULL;
     if (*line == '[' && g_str_has_suffix(line, "]")) {
         g_free(reader->section);
         reader->section = g_strstrip(g_ascii_strdown(line + 1, (gssize)strlen(line) - 2));

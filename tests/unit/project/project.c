@@ -68,6 +68,8 @@ static void test_as_people_write_it(Place *place, const void *data G_GNUC_UNUSED
 {
     g_free(shell(place, "printf '\\357\\273\\277; ours\\r\\n[Project]\\r\\nName: \"tools\"\\r\\n"
                         "version=2.10 # new\\r\\n[blobs]\\r\\nFiles = a b.tgz,\\r\\n  c.tgz\\r\\n"
+                        "[config app.mode]\\r\\n  [[[[list Entries]]]]\\r\\n  Name = a\\r\\n"
+                        "  [[[[list Entries]]]]\\r\\n  Name = b\\r\\n"
                         "[spec default]\\r\\nrun_list =\\r\\n' >project.ini\n"
                         "mkdir -p specs/default/chef/roles\n"
                         "touch 'blobs/a b.tgz' blobs/c.tgz " SCRIPTS "README.txt " SCRIPTS "a.py"));
