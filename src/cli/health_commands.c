@@ -7,10 +7,10 @@
 
 #include "cli/client.h"
 #include "cli/output.h"
-#include "cli/repair_text.h"
-#include "cli/report.h"
 #include "common/text.h"
 #include "core/image.h"
+#include "report/repair_text.h"
+#include "report/report.h"
 
 #define WHEN "%F %T"
 

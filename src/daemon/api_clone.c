@@ -42,8 +42,8 @@ static json_t *api_clone(Request *request, Error **err)
 
     g_autofree char *text = definition_to_yaml(clone, comments);
 
-    return json_pack("{sO so so}", "name", json_at(clone, "name"), "text", json_text(text),
-                     "left_out", json_strv(left_out));
+    return json_pack("{sO sO so so}", "name", json_at(clone, "name"), "definition", clone, "text",
+                     json_text(text), "left_out", json_strv(left_out));
 }
 
 const Route CLONE_ROUTES[] = {

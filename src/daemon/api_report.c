@@ -9,6 +9,7 @@
 #include "core/pitstop.h"
 #include "daemon/health_view.h"
 #include "daemon/observe.h"
+#include "report/report.h"
 
 #define USUAL_PERIOD "7d"
 
@@ -286,7 +287,7 @@ static json_t *repairs_since(const Request *request, int64_t since_ms, Error **e
     return g_steal_pointer(&by_vm);
 }
 
-json_t *api_report(Request *request, Error **err)
+static json_t *make_report(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
     const World *world = cluster->world;
@@ -316,4 +317,23 @@ json_t *api_report(Request *request, Error **err)
     return json_pack("{ss so so ss so}", "cluster", cluster->spec->name, "time", json_time(now_ms),
                      "since", json_time(now_ms - period_ms), "mode",
                      REPAIR_MODE_NAMES[cluster->spec->repair.mode], "nodes", nodes);
+}
+
+json_t *api_report(Request *request, Error **err)
+{
+    const char *format = json_text_at(request->input, "format");
+    bool html = text_equal(format, "html"), csv = text_equal(format, "csv");
+
+    if (format && !html && !csv && !text_equal(format, "json")) {
+        error_set(err, ERR_INVALID, "Give html, csv or json.", "\"%.40s\" is not a format", format);
+        return NULL;
+    }
+    g_autoptr(json_t) report = make_report(request, err);
+
+    if (!report || !(html || csv))
+        return g_steal_pointer(&report);
+
+    g_autofree char *text = html ? report_html(report) : report_csv(report);
+
+    return json_pack("{ss}", "text", text);
 }

@@ -1,4 +1,4 @@
-#include "cli/repair_text.h"
+#include "report/repair_text.h"
 
 #include <string.h>
 

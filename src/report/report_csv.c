@@ -1,7 +1,7 @@
-#include "cli/report.h"
+#include "report/report.h"
 
-#include "cli/repair_text.h"
 #include "common/text.h"
+#include "report/repair_text.h"
 
 enum { LONGEST_CELL = 4000 };
 

@@ -1,7 +1,7 @@
 /* The report's page and spreadsheet say what the data says, and other people's text stays text. */
 #include <string.h>
 
-#include "cli/report.h"
+#include "report/report.h"
 
 enum { COLUMNS = 19, ROUNDS = 300 };
 

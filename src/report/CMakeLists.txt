@@ -1,0 +1,1 @@
+pitcrew_module(report ${CMAKE_CURRENT_SOURCE_DIR} common)
