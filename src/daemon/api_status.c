@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "core/scale.h"
+#include "core/service.h"
 #include "daemon/health_view.h"
 #include "daemon/kit.h"
 #include "daemon/observe.h"
@@ -155,6 +156,15 @@ static json_t *list_problems(const World *world, const Error *error, bool stale)
 }
 
 /* Waits only if the request asks for `fresh`. */
+static json_t *service_summary(const Service *service)
+{
+    if (!service)
+        return json_null();
+    return json_pack("{ss so sb sb}", "kind", SERVICE_KIND_NAMES[service->kind], "why",
+                     json_text(service->why), "live", service_is_live(service), "holds_cluster",
+                     service->holds);
+}
+
 json_t *api_status(Request *request, Error **err G_GNUC_UNUSED)
 {
     Cluster *cluster = request->cluster;
@@ -166,13 +176,14 @@ json_t *api_status(Request *request, Error **err G_GNUC_UNUSED)
     json_t *upgrade = world->rollout ? progress_to_json(world) : NULL;
 
     json_object_del(upgrade, "nodes");
-    return json_pack(
-        "{ss ss sb so so so so so so so so? ss so}", "name", cluster->spec->name, "state",
-        CLUSTER_STATE_NAMES[estate_state(estate)], "managed", estate != NULL, "why",
-        json_text(estate ? estate->why : NULL), "remedy", json_text(estate ? estate->remedy : NULL),
-        "slurm_version", json_text(world->slurm ? world->slurm->version : NULL), "problems",
-        list_problems(world, watched ? observe_error(cluster) : NULL, stale), "nodes",
-        list_nodes(world), "pools", view_pools(cluster), "machines",
-        estate ? kits_status(cluster) : json_array(), "upgrade", upgrade, "repair_mode",
-        REPAIR_MODE_NAMES[cluster->spec->repair.mode], "breaker", breaker_view(world));
+    return json_pack("{ss ss sb so so so so so so so so? ss so so}", "name", cluster->spec->name,
+                     "state", CLUSTER_STATE_NAMES[estate_state(estate)], "managed", estate != NULL,
+                     "why", json_text(estate ? estate->why : NULL), "remedy",
+                     json_text(estate ? estate->remedy : NULL), "slurm_version",
+                     json_text(world->slurm ? world->slurm->version : NULL), "problems",
+                     list_problems(world, watched ? observe_error(cluster) : NULL, stale), "nodes",
+                     list_nodes(world), "pools", view_pools(cluster), "machines",
+                     estate ? kits_status(cluster) : json_array(), "upgrade", upgrade,
+                     "repair_mode", REPAIR_MODE_NAMES[cluster->spec->repair.mode], "breaker",
+                     breaker_view(world), "service", service_summary(world->service));
 }

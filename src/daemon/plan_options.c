@@ -29,6 +29,7 @@ static bool has_right_types(const json_t *input, Error **err)
                                   "at",
                                   "hours",
                                   NULL};
+    static char *const SWITCHES[] = {"auto_approve", "allow_mixed", "compare", "dry_run", NULL};
     const char *key = NULL;
     json_t *value = NULL;
 
@@ -38,7 +39,7 @@ static bool has_right_types(const json_t *input, Error **err)
         if (text_listed(TEXTS, key))
             right |= json_is_string(value) &&
                      (text_equal(key, "exclude") || json_string_length(value) <= LONGEST_OPTION);
-        else if (text_equal(key, "auto_approve") || text_equal(key, "allow_mixed"))
+        else if (text_listed(SWITCHES, key))
             right |= json_is_boolean(value);
         if (!right) {
             error_set(err, ERR_INVALID, "Texts may have up to 500 bytes.",

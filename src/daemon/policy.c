@@ -46,7 +46,11 @@ static const struct {
     {ROUTE_GET, "/clusters/*/doctor", ROLE_OPERATOR},
     {ROUTE_GET, "/clusters/*/drift", ROLE_OPERATOR},
     {ROUTE_GET, "/clusters/*/hooks", ROLE_OPERATOR},
+    {ROUTE_GET, "/clusters/*/keys", ROLE_OPERATOR},
     {ROUTE_GET, "/clusters/*/nodes/logs", ROLE_OPERATOR},
+    {ROUTE_GET, "/clusters/*/slurm", ROLE_OPERATOR},
+    {ROUTE_GET, "/clusters/*/slurm/history", ROLE_OPERATOR},
+    {ROUTE_GET, "/clusters/*/users", ROLE_OPERATOR},
     {ROUTE_POST, "/clusters/*/upgrade/plan", ROLE_OPERATOR},
 
     {ROUTE_POST, "/clusters/*/notify/test", ROLE_OPERATOR},

@@ -151,6 +151,10 @@ json_t *api_upgrade_timeline(Request *request, Error **err)
         error_set(err, ERR_NOT_FOUND, NULL, "cluster %s has had no upgrade", cluster->spec->name);
         return NULL;
     }
+    g_auto(GStrv) only = NULL;
+
+    if (json_at(request->input, "nodes") && !(only = request_nodes(request, err)))
+        return NULL;
     for (bool more = true; more;) {
         if (timeline)
             task_pause(1);
@@ -161,9 +165,12 @@ json_t *api_upgrade_timeline(Request *request, Error **err)
     const Rollout *rollout = cluster->world->rollout;
     json_t *nodes = json_array();
 
-    for (int64_t i = offset; i < rollout->members->len && i - offset < limit; i++) {
+    for (int64_t i = offset; i < rollout->members->len && (int64_t)json_array_size(nodes) < limit;
+         i++) {
         const char *name = ((const Member *)rollout->members->pdata[i])->name;
 
+        if (only && !text_listed(only, name))
+            continue;
         json_array_append_new(nodes, json_pack("{ss sO sO}", "name", name, "steps",
                                                list_of(timeline->steps, name), "jobs",
                                                list_of(timeline->jobs, name)));
