@@ -77,15 +77,16 @@ cloud_is() {
     pitcrew-sandbox set "$@" >/dev/null
 }
 
+# Looking costs as much CPU as what is looked at, so a long wait looks less often.
 eventually() {
-    local deadline=$((SECONDS + 240))
+    local deadline=$((SECONDS + 240)) tenths=1
 
     until "$@"; do
         if ((SECONDS > deadline)); then
             echo "never came true: $*" >&2
             return 1
         fi
-        sleep 0.3
+        sleep "0.$((tenths < 9 ? ++tenths : tenths))"
     done
 }
 
