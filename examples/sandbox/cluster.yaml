@@ -2,7 +2,7 @@
 name: lab
 image: pitcrew:sandbox:hpc:1.0.0
 
-# Nobody has the private halves of these two keys. README.md shows how to add your own.
+# Nobody has the private halves of these two keys. README.md here shows how to add your own.
 admin:
   keys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAICuXiglQVnNxKdqYbfkCThPqS0SyQ66OBV954eD7VVJz admin]
 users:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/configure_commands.h"
 #include "cli/output.h"
 #include "common/file.h"
 #include "common/home.h"
@@ -104,15 +105,14 @@ static bool upgrade_fell_short(const json_t *progress, int64_t earlier_upgrade)
 static json_t *follow(const Invocation *call, json_t *first, int64_t after_event,
                       int64_t earlier_upgrade, Error **err)
 {
-    char *name = (char *)shown(first, "name");
-    Invocation about = {.operands = (char *[]){name, NULL}, .options = call->options};
+    const char *name = call->operands[0];
 
     for (;;) {
         g_autoptr(Error) failure = NULL;
         g_autoptr(json_t) progress = client_get_patiently(name, "/build", &failure);
 
         if (progress)
-            follow_events(&about, &after_event, &failure);
+            follow_events(call, &after_event, &failure);
         if (failure && failure->kind == ERR_NOT_FOUND && text_equal(call->verb, "delete"))
             return json_pack("{ss ss sb sO}", "name", name, "state", "Deleted", "done", true,
                              "remains", json_at(first, "remains"));
@@ -126,16 +126,36 @@ static json_t *follow(const Invocation *call, json_t *first, int64_t after_event
     }
 }
 
-static void show_standing(const json_t *progress)
+static void show_standing(const Invocation *call, const json_t *progress)
 {
     const char *name = shown(progress, "name");
 
-    say("Cluster %s is %s.", name, shown(progress, "state"));
+    if (text_equal(call->verb, "apply"))
+        say("Cluster %s %s version %d of its definition.", name,
+            call->options->wait ? "has" : "is moving to", (int)json_int_at(progress, "version"));
+    else
+        say("Cluster %s is %s.", name, shown(progress, "state"));
     if (!json_bool_at(progress, "done"))
         say("Follow the work with `pitcrew events %s --follow`.", name);
-    else if (text_equal(shown(progress, "state"), "Running"))
+    else if (text_equal(call->verb, "create"))
         say("Log in with `pitcrew connect %s`.", name);
     show_remains(progress);
+}
+
+static int judge_outcome(const Invocation *call, const json_t *progress, int64_t earlier_upgrade,
+                         Error **err)
+{
+    if (json_bool_at(progress, "stalled")) {
+        error_set(err, ERR_FAILED, json_text_at(progress, "remedy"), "cluster %s is %s: %s",
+                  shown(progress, "name"), shown(progress, "state"), shown(progress, "why"));
+        return EXIT_FAILED;
+    }
+    if (!upgrade_fell_short(progress, earlier_upgrade))
+        return EXIT_DONE;
+    if (!call->options->json)
+        show_progress(shown(progress, "name"), json_at(progress, "upgrade"), false);
+    return text_equal(shown(progress, "upgrade.state"), "rolled-back") ? EXIT_ROLLED_BACK
+                                                                       : EXIT_FAILED;
 }
 
 static int conclude(const Invocation *call, json_t *reply, int64_t after_event, Error **err)
@@ -147,30 +167,26 @@ static int conclude(const Invocation *call, json_t *reply, int64_t after_event, 
             say_json(reply);
         return EXIT_DONE;
     }
-    bool upgrades = json_array_size(json_at(reply, "upgrades")) > 0;
-    int64_t earlier =
-        upgrades ? json_int_at(json_array_get(json_at(reply, "upgrades"), 0), "after") : G_MAXINT64;
+    const json_t *upgrade = json_array_get(json_at(reply, "upgrades"), 0);
+    int64_t earlier = upgrade ? json_int_at(upgrade, "after") : G_MAXINT64;
+    Invocation about = {.verb = call->verb,
+                        .operands = (char *[]){(char *)shown(reply, "name"), NULL},
+                        .options = options};
     g_autoptr(json_t) progress =
-        options->wait ? follow(call, reply, after_event, earlier, err) : json_incref(reply);
+        options->wait ? follow(&about, reply, after_event, earlier, err) : json_incref(reply);
 
     if (!progress)
         return EXIT_FAILED;
+
+    int status = judge_outcome(call, progress, earlier, err);
+
+    if (status == EXIT_DONE && options->wait && text_equal(call->verb, "apply"))
+        status = await_machines(&about, reply, true, err);
     if (options->json)
         say_json(progress);
-    if (json_bool_at(progress, "stalled")) {
-        error_set(err, ERR_FAILED, json_text_at(progress, "remedy"), "cluster %s is %s: %s",
-                  shown(progress, "name"), shown(progress, "state"), shown(progress, "why"));
-        return EXIT_FAILED;
-    }
-    if (upgrade_fell_short(progress, earlier)) {
-        if (!options->json)
-            show_progress(shown(progress, "name"), json_at(progress, "upgrade"), false);
-        return text_equal(shown(progress, "upgrade.state"), "rolled-back") ? EXIT_ROLLED_BACK
-                                                                           : EXIT_FAILED;
-    }
-    if (!options->json)
-        show_standing(progress);
-    return EXIT_DONE;
+    else if (status == EXIT_DONE)
+        show_standing(call, progress);
+    return status;
 }
 
 /* The commands */

@@ -10,6 +10,7 @@
 #include "core/image_reference.h"
 #include "core/message.h"
 #include "core/rollout.h"
+#include "core/scale.h"
 #include "daemon/amend.h"
 #include "daemon/await.h"
 #include "daemon/heads.h"
@@ -242,7 +243,8 @@ static void upgrade_a_pool(Cluster *cluster)
 static void stop_the_loop(Cluster *cluster)
 {
     World *world = cluster->world;
-    const GPtrArray *lists[] = {world->stops, world->repairs, world->healths, world->casualties};
+    const GPtrArray *lists[] = {world->stops,      world->repairs, world->healths,
+                                world->casualties, world->berths,  world->supplies};
 
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         EACH (Row, row, lists[i])
@@ -252,8 +254,12 @@ static void stop_the_loop(Cluster *cluster)
         if (set->update)
             set->update->row.retired = true;
     }
-    if (world->service)
+    if (service_is_live(world->service)) {
         world->service->step = SERVICE_ENDED;
+        world->service->cancelled = true;
+        world->service->ended_ms = daemon_now_ms();
+        text_set(&world->service->why, "the cluster was terminated");
+    }
     if (world->group)
         ((Row *)world->group)->retired = true;
     if (rollout_is_live(world->rollout)) {
@@ -338,7 +344,7 @@ static char *what_remains(Cluster *cluster, const char *pool)
         watch->instances.wanted_ms = MAX(watch->instances.wanted_ms, world->estate->since_ms);
         if (set->listed_ms < world->estate->since_ms || !set->instances)
             return g_strdup_printf("looking at scale set %s", set->name);
-        if (set->update && set->instances->len == 0)
+        if (set->instances->len == 0 && !scale_is_done(world, set))
             return g_strdup_printf("waiting for a change to scale set %s", set->name);
         machines += (int)set->instances->len;
     }

@@ -102,8 +102,16 @@ reaches() {
 }
 
 @test "apply converges without harm to a job, terminate waits for it, and another cluster takes over the homes" {
-    create_lab 'pools: [{name: hpc, kind: htc, size: Standard_D2s_v5, max_nodes: 4, idle_time: never},' \
-        '        {name: old, size: Standard_D2s_v5, max_nodes: 1}]'
+    local hpc='{name: hpc, kind: htc, size: Standard_D2s_v5, max_nodes: 1, idle_time: never}'
+
+    up_empty
+    fault cloud stock-out 3
+    describe_lab "pools: [$hpc, {name: old, size: Standard_D2s_v5, nodes: 1}]"
+    run -1 timeout 400 pitcrew cluster create "$CLUSTER_FILE" --yes --wait
+    said "cluster lab is Failed: scheduler VM lab-scheduler"
+    timeout 400 pitcrew cluster apply "$CLUSTER_FILE" --yes --wait
+    open_jobs_folder
+    eventually prints 1 idle_nodes
     job=$(start_job busy --partition=old)
     log_in user1 user1 lab-scheduler 'echo thesis >draft'
     run -0 pitcrew cluster apply "$CLUSTER_FILE"
@@ -114,8 +122,8 @@ reaches() {
     said "pools.hpc.size cannot change in place"
 
     arm PATCH $NETWORK/virtualNetworks/lab-net \
-        "$(field $NETWORK/virtualNetworks/lab-net '{tags: (.tags + {theirs: "x"})}')"
-    describe_lab 'tags: {team: hpc}' 'login: {size: Standard_D2s_v5, min_nodes: 1, max_nodes: 2}'
+        "$(field $NETWORK/virtualNetworks/lab-net '{tags: (.tags + {theirs: "x"})}')" >/dev/null
+    describe_lab "pools: [$hpc]" 'tags: {team: hpc}' 'login: {size: Standard_D2s_v5, min_nodes: 1, max_nodes: 2}'
     run -0 pitcrew cluster apply "$CLUSTER_FILE" --yes
     said "Pool old takes no more jobs"
     eventually prints "lab-login-1 lab-old-1 lab-scheduler" machines
@@ -128,7 +136,7 @@ reaches() {
     first=$(vm_field lab-login-1 vm_id)
     fault lab-login-1 vanish
     eventually eval '[[ $(vm_field lab-login-1 vm_id) == @(!("$first")) && $(machines lab-login) ]]'
-    configure 's/max_nodes: 4,/max_nodes: 4, image: "pitcrew:sandbox:hpc:2.0.0",/'
+    configure 's/max_nodes: 1,/max_nodes: 1, image: "pitcrew:sandbox:hpc:2.0.0",/'
     job=$(start_job last)
     is 2.0.0 versions
 

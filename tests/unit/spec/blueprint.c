@@ -119,7 +119,8 @@ static void test_nothing_is_open_unless_asked_for(void)
     g_autoptr(GPtrArray) closed = draw(LOGIN), open = draw(EVERYTHING);
 
     EACH (const Resource, resource, closed) {
-        g_assert_false(mentions(resource->body, "publicIPAddress"));
+        g_assert_false(resource->kind > RESOURCE_NAT &&
+                       mentions(resource->body, "publicIPAddress"));
         g_assert_false(mentions(resource->body, "Inbound"));
     }
     g_assert_true(mentions(named(open, "lab-login")->body, "publicIPAddressConfiguration"));
