@@ -1,5 +1,5 @@
 /* pitcrew keys, user, slurm and cluster reconfigure */
-#include "cli/cli.h"
+#include "cli/configure_commands.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -52,7 +52,7 @@ static char *describe_progress(const json_t *setup)
 }
 
 /* The daemon does the work whether or not anybody waits, also after a crash. */
-static int await_machines(const Invocation *call, json_t *reply, bool may_be_undone, Error **err)
+int await_machines(const Invocation *call, json_t *reply, bool may_be_undone, Error **err)
 {
     g_autoptr(json_t) setup = NULL;
     g_autofree char *said = NULL;
