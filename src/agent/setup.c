@@ -155,6 +155,20 @@ static json_t *do_hosts(const Call *call, Error **err)
     return body && apply_hosts(call->node, json_at(body, "hosts"), err) ? json_object() : NULL;
 }
 
+static json_t *do_vet(const Call *call, Error **err)
+{
+    g_autoptr(GString) text = read_input(call->input);
+    g_autoptr(json_t) body = json_parse(text->str, text->len, "the list of users", err);
+    g_autoptr(Run) run = run_new(call->node, NULL);
+    const char *clash = NULL;
+
+    if (!body || !kit_users_fit(json_at(body, "users"), err))
+        return NULL;
+    JSON_EACH (user, json_at(body, "users"))
+        clash = clash ? clash : accounts_clash(run, user);
+    return json_pack("{so}", "clash", json_text(clash));
+}
+
 json_t *setup_command(const Node *node, const char *verb, const char *operand, FILE *input,
                       Error **err)
 {
@@ -165,7 +179,7 @@ json_t *setup_command(const Node *node, const char *verb, const char *operand, F
     } verbs[] = {
         {"start", do_start, true}, {"mend", do_mend, true}, {"drift", do_drift, true},
         {"store", do_store},       {"hosts", do_hosts},     {"status", do_status},
-        {"boot", do_boot},
+        {"boot", do_boot},         {"vet", do_vet},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
@@ -180,7 +194,7 @@ json_t *setup_command(const Node *node, const char *verb, const char *operand, F
         return verbs[i].run(&(Call){node, operand, input, kit}, err);
     }
     error_set(err, ERR_INVALID, SEE_HELP,
-              "setup needs one of status, start, mend, drift, store, hosts and boot");
+              "setup needs one of status, start, mend, drift, store, hosts, vet and boot");
     return NULL;
 }
 

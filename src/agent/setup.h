@@ -47,6 +47,7 @@
  *   setup drift       a kit: stores and changes nothing; `changes` are what a run would do
  *   setup store HASH  an archive
  *   setup hosts       {"hosts": [...]}: rewrites the block in /etc/hosts, and nothing else
+ *   setup vet         {"users": [...]}: prints {"clash"}, why one of them cannot be added, or null
  *   setup status      nothing: prints the report
  *   setup boot        nothing: what pitcrew-boot.service runs, to bring the mounts back
  *

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "spec/managed_forms.h"
 
 enum { MOST_FILE_BYTES = 1 << 20, POLL_US = 250000 };
 
@@ -129,9 +130,21 @@ static bool add_keys_of(const char *path, json_t *keys, Error **err)
                   "%s has a key as PuTTY saves it, not as authorized_keys has it", path);
         return false;
     }
-    for (char **line = lines; *line; line++) {
-        if (*g_strstrip(*line) && **line != '#')
-            json_array_append_new(keys, json_text(*line));
+    for (int i = 0; lines[i]; i++) {
+        if (!*g_strstrip(lines[i]) || *lines[i] == '#')
+            continue;
+
+        g_autofree char *key =
+            form_read(&FORM_PUBLIC_KEY, &(Value){VALUE_TEXT, .text = lines[i]}, "key", NULL);
+
+        if (!key) {
+            error_set(err, ERR_INVALID,
+                      "Give the whole line of a .pub file, which starts with ssh-ed25519, ssh-rsa "
+                      "or ecdsa-sha2, and no options before it.",
+                      "%s, line %d: that is not a public SSH key, or is cut short", path, i + 1);
+            return false;
+        }
+        json_array_append_new(keys, json_text(key));
     }
     return text != NULL;
 }
@@ -449,35 +462,28 @@ static const GOptionEntry SET_FLAGS[] = {
 
 const Command CONFIGURE_COMMANDS[] = {
     {"cluster setup", "CLUSTER", "json", command_setup,
-     "Show how each machine's set-up stands, and how long its stages took.",
-     "pitcrew cluster setup lab"},
+     "Show how each machine's set-up stands, and how long its stages took", "lab"},
     {"cluster reconfigure", "CLUSTER", CHANGING, command_reconfigure,
-     "Push the stored configuration again, and report what had drifted.",
-     "pitcrew cluster reconfigure lab"},
+     "Push the stored configuration again, and report what had drifted", "lab"},
     {"keys set", "CLUSTER FILE...", CHANGING, command_keys_set,
-     "Replace the administrators' SSH keys with those in the files.",
-     "pitcrew keys set lab admin1.pub admin2.pub --wait"},
-    {"keys list", "CLUSTER", "json", command_keys_list, "List the administrators' SSH keys.",
-     "pitcrew keys list lab"},
+     "Replace the administrators' SSH keys with those in the files",
+     "lab admin1.pub admin2.pub --wait"},
+    {"keys list", "CLUSTER", "json", command_keys_list, "List the administrators' SSH keys", "lab"},
     {"user add", "CLUSTER NAME KEY_FILE...", CHANGING, command_user_add,
-     "Add a login user, or give one other keys.", "pitcrew user add lab user1 user1.pub --wait",
-     USER_FLAGS},
-    {"user list", "CLUSTER", "json", command_user_list, "List the login users.",
-     "pitcrew user list lab"},
+     "Add a login user, or give one other keys", "lab user1 user1.pub --wait", USER_FLAGS},
+    {"user list", "CLUSTER", "json", command_user_list, "List the login users", "lab"},
     {"user revoke", "CLUSTER NAME", CHANGING, command_user_revoke,
-     "Shut a login user out, keeping their files.", "pitcrew user revoke lab user1 --wait"},
+     "Shut a login user out, keeping their files", "lab user1 --wait"},
     {"slurm show", "CLUSTER", "json", command_slurm_show,
-     "Show the partitions, the extra lines and the scripts.", "pitcrew slurm show lab", SHOW_FLAGS},
+     "Show the partitions, the extra lines and the scripts", "lab", SHOW_FLAGS},
     {"slurm set", "CLUSTER", CHANGING, command_slurm_set,
-     "Change Slurm's configuration, without touching running jobs.",
-     "pitcrew slurm set lab --partition short --pools hpc --option MaxTime=1:00:00 --wait",
-     SET_FLAGS},
+     "Change Slurm's configuration, without touching running jobs",
+     "lab --partition short --pools hpc --option MaxTime=1:00:00 --wait", SET_FLAGS},
     {"slurm history", "CLUSTER", "json", command_slurm_history,
-     "List the changes to Slurm's configuration.", "pitcrew slurm history lab"},
+     "List the changes to Slurm's configuration", "lab"},
     {"slurm diff", "CLUSTER FROM [TO]", "json", command_slurm_diff,
-     "Compare the Slurm settings of a version with another's, or the latest.",
-     "pitcrew slurm diff lab 3"},
+     "Compare the Slurm settings of a version with another's, or the latest", "lab 3"},
     {"slurm revert", "CLUSTER VERSION", CHANGING, command_slurm_revert,
-     "Go back to the Slurm settings of an earlier version.", "pitcrew slurm revert lab 3 --wait"},
+     "Go back to the Slurm settings of an earlier version", "lab 3 --wait"},
     {0},
 };

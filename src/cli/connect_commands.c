@@ -16,6 +16,7 @@
 #define USUAL_CONFIG "Match all\nInclude ~/.ssh/config /etc/ssh/ssh_config\n"
 
 static char *user, *identity, *known_hosts;
+static gboolean direct;
 
 static char *absolute(const char *path)
 {
@@ -60,7 +61,7 @@ static char *make_config(const json_t *access, Error **err)
     }
     if (!write_file(keys_path, keys, err))
         return NULL;
-    return client_config_text(access, &(ClientSettings){account, key_file, keys_path}, err);
+    return client_config_text(access, &(ClientSettings){account, key_file, keys_path, direct}, err);
 }
 
 static int command_ssh_config(const Invocation *call, Error **err)
@@ -84,7 +85,8 @@ static char *write_config(const json_t *access, Error **err)
 {
     g_autofree char *ours = make_config(access, err);
     g_autofree char *key_file = absolute(identity);
-    g_autofree char *who = g_strconcat(user ? user : "", "\n", key_file, NULL);
+    g_autofree char *who =
+        g_strconcat(user ? user : "", direct ? " direct\n" : "\n", key_file, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, who, -1);
     g_autofree char *suffix = g_strdup_printf(".%.12s.config", hash);
     g_autofree char *path = path_at_home(access, suffix);
@@ -123,7 +125,8 @@ static int command_connect(const Invocation *call, Error **err)
 
 #define WHO_FLAGS                                                                                  \
     VALUE("user", &user, "NAME", "Log in as this user, not as the administrator"),                 \
-        VALUE("identity", &identity, "FILE", "Use this private key, not your usual ones")
+        VALUE("identity", &identity, "FILE", "Use this private key, not your usual ones"),         \
+        SWITCH("direct", &direct, "Do not go through a login node")
 
 static const GOptionEntry CONNECT_FLAGS[] = {WHO_FLAGS, {0}};
 static const GOptionEntry CONFIG_FLAGS[] = {
@@ -134,10 +137,10 @@ static const GOptionEntry CONFIG_FLAGS[] = {
 
 const Command CONNECT_COMMANDS[] = {
     {"connect", "CLUSTER [NODE] [COMMAND...]", "", command_connect,
-     "Log in to the login node or another machine, or run the command after -- there.",
-     "pitcrew connect lab --user user1 -- sbatch job.sh", CONNECT_FLAGS},
+     "Log in to the login node or another machine, or run the command after -- there",
+     "lab --user user1 -- sbatch job.sh", CONNECT_FLAGS},
     {"ssh-config", "CLUSTER", "json", command_ssh_config,
-     "Print entries for ~/.ssh/config, for ssh, scp and VS Code.",
-     "pitcrew ssh-config lab --user user1 >~/.ssh/lab.config", CONFIG_FLAGS},
+     "Print entries for ~/.ssh/config, for ssh, scp and VS Code",
+     "lab --user user1 >~/.ssh/lab.config", CONFIG_FLAGS},
     {0},
 };

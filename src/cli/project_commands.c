@@ -91,11 +91,10 @@ static int command_list(const Invocation *call, Error **err)
 }
 
 const Command PROJECT_COMMANDS[] = {
-    {"project init", "FOLDER", "json", command_init, "Make the folder of a new CycleCloud project.",
-     "pitcrew project init tools"},
+    {"project init", "FOLDER", "json", command_init, "Make the folder of a new CycleCloud project",
+     "tools"},
     {"project upload", "[FOLDER]", "dry-run json", command_upload,
-     "Check a project, and keep that version for clusters to use.", "pitcrew project upload tools"},
-    {"project list", "", "json", command_list, "List the projects and their versions.",
-     "pitcrew project list"},
+     "Check a project, and keep that version for clusters to use", "tools"},
+    {"project list", "", "json", command_list, "List the projects and their versions", ""},
     {0},
 };

@@ -49,14 +49,21 @@ static void tell_keys(json_t *changes, char *const *before, char *const *after)
     tell_missing(changes, "Shut out", before, after);
 }
 
+/* Each once, however many of somebody's files had it. */
 static json_t *keys_given(const Request *request, Error **err)
 {
-    json_t *keys = json_at(request->input, "public_keys");
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(json_t) keys = json_array();
 
-    if (json_array_size(keys) == 0)
-        error_set(err, ERR_INVALID, "Give at least one public key.",
-                  "without a key nobody could log in to that account");
-    return json_array_size(keys) > 0 ? keys : NULL;
+    JSON_EACH (key, json_at(request->input, "public_keys")) {
+        if (g_hash_table_add(seen, key_fingerprint(json_string_value(key))))
+            json_array_append(keys, key);
+    }
+    if (json_array_size(keys) > 0)
+        return g_steal_pointer(&keys);
+    error_set(err, ERR_INVALID, "Give at least one public key.",
+              "without a key nobody could log in to that account");
+    return NULL;
 }
 
 json_t *api_keys(Request *request, Error **err)
@@ -76,7 +83,7 @@ json_t *api_keys_set(Request *request, Error **err)
 
     if (!keys)
         return NULL;
-    definition_set(definition, "admin.keys", json_deep_copy(keys));
+    definition_set(definition, "admin.keys", keys);
 
     g_autoptr(Spec) spec = definition_spec(definition, err);
 
@@ -156,42 +163,67 @@ static void tell_user(json_t *changes, const Spec *spec, const UserSpec *before,
     tell_keys(changes, was_active ? before->keys : NULL, after->keys);
 }
 
-json_t *api_user_add(Request *request, Error **err)
+/* The cluster as it would be with the request's user. */
+typedef struct {
+    json_t *definition, *uids;
+    Spec *spec;
+    const UserSpec *user;
+} Enrolment;
+
+static void enrolment_clear(Enrolment *enrolment)
+{
+    json_decref(enrolment->definition);
+    json_decref(enrolment->uids);
+    spec_free(enrolment->spec);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Enrolment, enrolment_clear)
+
+static bool enrol(const Request *request, Enrolment *result, Error **err)
 {
     const char *name = json_text_at(request->input, "name");
     json_t *keys = keys_given(request, err), *wanted_uid = json_at(request->input, "uid");
 
     if (!keys)
-        return NULL;
+        return false;
+    result->definition = amend_begin(request->cluster);
 
-    g_autoptr(json_t) definition = amend_begin(request->cluster);
-    json_t *entry = entry_for(definition, name ? name : "");
+    json_t *entry = entry_for(result->definition, name ? name : "");
 
-    json_object_set(entry, "keys", keys);
+    json_object_set_new(entry, "keys", keys);
     json_object_del(entry, "revoked");
     json_object_del(entry, "sudo");
     if (json_bool_at(request->input, "sudo"))
         json_object_set_new(entry, "sudo", json_true());
     if (wanted_uid)
         json_object_set(entry, "uid", wanted_uid);
-
-    g_autoptr(Spec) spec = definition_spec(definition, err);
-    g_autoptr(json_t) uids = spec ? kit_choose_uids(request->daemon, spec, err) : NULL;
-    const UserSpec *user = uids ? find_user(spec, name) : NULL;
-
-    if (uids && !user)
+    if (!(result->spec = definition_spec(result->definition, err)) ||
+        !(result->uids = kit_choose_uids(request->daemon, result->spec, err)))
+        return false;
+    if (!(result->user = find_user(result->spec, name)))
         error_set(err, ERR_INVALID, NULL, "\"%.40s\" cannot be a user's name", name);
-    if (!user)
+    return result->user != NULL;
+}
+
+json_t *api_user_add(Request *request, Error **err)
+{
+    g_auto(Enrolment) trial = {0};
+    g_auto(Enrolment) final = {0};
+
+    /* Twice, since other requests may change the cluster while the scheduler is asked. */
+    if (!enrol(request, &trial, err) || !kit_vet_people(request->cluster->kits, trial.uids, err) ||
+        !enrol(request, &final, err))
         return NULL;
 
+    const char *name = final.user->name;
     const UserSpec *before = find_user(request->cluster->spec, name);
     g_autofree char *why = g_strdup_printf("%s user %s", before ? "changed" : "added", name);
-    json_t *changes = json_array(), *uid = json_object_get(uids, name);
+    json_t *changes = json_array(), *uid = json_object_get(final.uids, name);
 
     if (!before)
-        json_object_set(entry, "uid", uid);
-    tell_user(changes, spec, before, user, json_integer_value(uid));
-    return configure_amend(request, definition, changes, why, err);
+        json_object_set(entry_for(final.definition, name), "uid", uid);
+    tell_user(changes, final.spec, before, final.user, json_integer_value(uid));
+    return configure_amend(request, final.definition, changes, why, err);
 }
 
 static void tell_of_jobs(json_t *changes, const World *world, const char *name)

@@ -43,11 +43,23 @@ static json_t *differences(const json_t *before, const json_t *after)
     return json_strv(lines);
 }
 
+static bool has_equal(const json_t *list, const json_t *item)
+{
+    JSON_EACH (each, list) {
+        if (json_equal(each, item))
+            return true;
+    }
+    return false;
+}
+
 static void tell_of_partitions(json_t *changes, const json_t *before, const json_t *conf)
 {
     JSON_EACH (partition, json_at(conf, "partitions")) {
         const char *name = json_text_at(partition, "name");
+        const char *options = json_text_at(partition, "options");
 
+        if (has_equal(json_at(before, "partitions"), partition))
+            continue;
         if (json_bool_at(partition, "leaving"))
             json_append_textf(changes,
                               "The partition %s takes no new job, and goes when it has none left.",
@@ -55,6 +67,10 @@ static void tell_of_partitions(json_t *changes, const json_t *before, const json
         else if (!json_bool_at(partition, "live"))
             json_append_textf(changes, "The partition %s is not live: none of its nodes exists.",
                               name);
+        else
+            json_append_textf(changes, "The partition %s%s has %s%s%s.", name,
+                              json_bool_at(partition, "default") ? ", the default," : "",
+                              json_text_at(partition, "nodes"), *options ? ", with " : "", options);
     }
     if (before && !json_equal(json_at(before, "restart_key"), json_at(conf, "restart_key")))
         json_append_textf(changes, "Slurm's daemons restart for this. Jobs go on running.");

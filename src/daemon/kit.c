@@ -88,6 +88,13 @@ bool kit_is_tended(const Kits *kits, const KitHost *host)
             (host->state == SETUP_UNKNOWN && kit_target(kits, host).host_key));
 }
 
+bool kit_scheduler_answers(const Kits *kits)
+{
+    const KitHost *scheduler = kit_scheduler(kits);
+
+    return kits->accepted && scheduler && !scheduler->absence && !kit_is_spared(kits, scheduler);
+}
+
 static void on_visited(Cluster *cluster, const char *vm_id G_GNUC_UNUSED, Guest *guest,
                        void *arg G_GNUC_UNUSED)
 {

@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "common/accounts.h"
 #include "common/each.h"
 #include "common/text.h"
 #include "project/locker.h"
@@ -100,6 +101,11 @@ static const char *holder_of(json_t *uids, int64_t wanted)
     return NULL;
 }
 
+static bool is_reserved(int uid)
+{
+    return uid == DAEMON_UID || uid == SLURM_UID || uid == MUNGE_UID || uid == NOBODY_UID;
+}
+
 static bool claim_uid(json_t *uids, const UserSpec *user, Error **err)
 {
     int64_t had = json_integer_value(json_object_get(uids, user->name));
@@ -109,6 +115,11 @@ static bool claim_uid(json_t *uids, const UserSpec *user, Error **err)
         error_set(err, ERR_INVALID, "Leave the UID out, or give the person another name.",
                   "%s has the UID %d, which their files bear, so it cannot become %d", user->name,
                   (int)had, user->uid);
+    else if (is_reserved(user->uid))
+        error_set(err, ERR_INVALID, "Choose another, or leave it out.",
+                  "%s cannot have the UID %d, which every machine has given to Pitcrew, Slurm, "
+                  "munge or nobody",
+                  user->name, user->uid);
     else if (!had && holder)
         error_set(err, ERR_INVALID, "Choose another, or leave it out.",
                   "the UID %d has been given to %s, so %s would own their files", user->uid, holder,
@@ -263,7 +274,8 @@ bool kits_prepare(Daemon *daemon, const Spec *spec, bool dry_run, json_t *change
     Preparation work = {daemon, spec, dry_run, changes, pins, uploads};
 
     if (!uids || !conf_check(&managed->slurm, err) ||
-        (running && !kit_slurm_try(running->kits, spec, err)) ||
+        (running &&
+         (!kit_vet_people(running->kits, uids, err) || !kit_slurm_try(running->kits, spec, err))) ||
         !settle_recipe(&work, &managed->scheduler, err) ||
         (managed->login_max > 0 && !settle_recipe(&work, &managed->login, err)))
         return false;

@@ -69,6 +69,8 @@ struct Kits {
 bool kit_is_spared(const Kits *kits, const KitHost *host);
 /* Whether it is the loop's to keep up to date. */
 bool kit_is_tended(const Kits *kits, const KitHost *host);
+/* Whether it has been set up, and may be asked things. */
+bool kit_scheduler_answers(const Kits *kits);
 /* Why it is not ready, or NULL. ERR_TRANSIENT while there is hope. */
 Error *kit_obstacle(const Kits *kits, const KitHost *host);
 
@@ -133,6 +135,12 @@ void kit_slurm_tend(Kits *kits);
 void kit_slurm_survey_now(Kits *kits);
 /* From a task: whether the running controller, and its jobs, would bear that configuration. */
 bool kit_slurm_try(Kits *kits, const Spec *spec, Error **err);
+
+/* kit_vet.c */
+
+/* From a task: refuses a newcomer among those {name: UID} who clashes with the scheduler's own
+ * accounts. A scheduler that does not answer objects to nobody. */
+bool kit_vet_people(Kits *kits, json_t *uids, Error **err);
 
 /* kit_choices.c: what is settled once for a cluster, and stored */
 

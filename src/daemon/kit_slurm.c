@@ -251,18 +251,11 @@ void kit_slurm_tend(Kits *kits)
         start_survey(kits);
 }
 
-static bool scheduler_answers(const Kits *kits)
-{
-    const KitHost *scheduler = kit_scheduler(kits);
-
-    return kits->accepted && scheduler && !scheduler->absence && !kit_is_spared(kits, scheduler);
-}
-
 void kit_slurm_survey_now(Kits *kits)
 {
     int64_t since_ms = daemon_now_ms();
 
-    while (scheduler_answers(kits) && kits->surveyed_ms < since_ms) {
+    while (kit_scheduler_answers(kits) && kits->surveyed_ms < since_ms) {
         if (!kits->surveying)
             start_survey(kits);
         task_wait();
@@ -296,7 +289,8 @@ bool kit_slurm_try(Kits *kits, const Spec *spec, Error **err)
 
     if (!conf || (harmful && !spares_jobs(cluster, harmful, err)))
         return false;
-    if (json_equal(json_at(before, "files"), json_at(conf, "files")) || !scheduler_answers(kits))
+    if (json_equal(json_at(before, "files"), json_at(conf, "files")) ||
+        !kit_scheduler_answers(kits))
         return true;
 
     g_autofree char *script = conf_trial_script(conf);

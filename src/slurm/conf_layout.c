@@ -198,19 +198,35 @@ static void add_leaving_partition(const ConfInput *input, const json_t *earlier,
                                         false, "default", false, "leaving", true, "options", ""));
 }
 
+/* For a partition that exists whether or not the site names it. */
+static char **site_options(const ConfInput *input, const char *name)
+{
+    EACH (const PartitionSpec, spec, input->settings->partitions) {
+        if (g_str_equal(spec->name, name))
+            return spec->options;
+    }
+    return NULL;
+}
+
 json_t *conf_partitions(const ConfInput *input, const GPtrArray *extra)
 {
     json_t *partitions = json_array();
 
     for (size_t i = 0; i < input->pool_count; i++) {
         char *pools[] = {(char *)input->pools[i].name, NULL};
-        PartitionSpec own = {pools[0], pools, .is_default = input->pools[i].is_default};
+        PartitionSpec own = {pools[0], pools, .options = site_options(input, pools[0]),
+                             .is_default = input->pools[i].is_default};
 
         json_array_append_new(partitions, partition_of(input, &own, extra));
     }
-    json_array_append_new(partitions, partition_of(input, &(PartitionSpec){"all"}, extra));
-    EACH (const PartitionSpec, spec, input->settings->partitions)
-        json_array_append_new(partitions, partition_of(input, spec, extra));
+
+    PartitionSpec all = {"all", .options = site_options(input, "all")};
+
+    json_array_append_new(partitions, partition_of(input, &all, extra));
+    EACH (const PartitionSpec, spec, input->settings->partitions) {
+        if (!find(partitions, spec->name))
+            json_array_append_new(partitions, partition_of(input, spec, extra));
+    }
     JSON_EACH (earlier, json_at(input->earlier, "partitions"))
         add_leaving_partition(input, earlier, partitions);
     return partitions;

@@ -70,9 +70,10 @@ static bool put_path(GString *text, const char *key, const char *path, Error **e
     return true;
 }
 
-static void put_host(GString *text, const json_t *access, const json_t *machine, const char *common)
+static void put_host(GString *text, const json_t *access, const json_t *machine, const char *common,
+                     bool direct)
 {
-    const json_t *login = first_with_role(access, "login");
+    const json_t *login = direct ? NULL : first_with_role(access, "login");
     const char *name = json_text_at(machine, "name"), *jump = json_text_at(access, "jump_host");
     bool is_login = text_equal(json_text_at(machine, "role"), "login");
     const char *public_address = is_login && !jump ? json_text_at(machine, "public_address") : NULL;
@@ -112,7 +113,7 @@ char *client_config_text(const json_t *access, const ClientSettings *settings, E
 
     JSON_EACH (machine, json_at(access, "machines")) {
         if (is_usable(machine))
-            put_host(text, access, machine, common->str);
+            put_host(text, access, machine, common->str, settings->direct);
     }
     return g_string_free(text, FALSE);
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *user;
     const char *identity_file; /* or NULL for the person's usual keys */
     const char *known_hosts_file;
+    bool direct; /* never through a login node */
 } ClientSettings;
 
 /* The machine of that name, which may lack the cluster's prefix. NULL is the first login node, or

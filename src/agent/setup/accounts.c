@@ -8,16 +8,15 @@
 
 #include "agent/setup/stages.h"
 #include "agent/setup/unit.h"
+#include "common/accounts.h"
 #include "common/each.h"
 #include "common/text.h"
 
 #define GROUP "pitcrew-users"
 #define KEYS_DIR "/etc/ssh/pitcrew-keys"
 #define DEBT_SSHD "sshd"
-#define UID_REMEDY "Give the user another uid, or change the image."
 
-/* CycleCloud's numbers, so that files on storage that it has used keep their owners. */
-enum { SLURM_UID = 11100, MUNGE_UID = 11101, FIRST_PERSON_UID = 1000 };
+enum { FIRST_PERSON_ID = 1000 };
 
 typedef struct {
     const char *name, *home, *shell;
@@ -33,6 +32,39 @@ static const char *group_field(Run *run, const char *key, unsigned index)
     return index < g_strv_length(fields) ? run_text(run, "%s", fields[index]) : NULL;
 }
 
+/* Who else has that UID, as a sentence; or NULL. */
+static const char *uid_clash(Run *run, const char *name, uid_t uid, Account found)
+{
+    Account rival =
+        found.name && found.uid == uid ? found : account_find(run, run_text(run, "%u", uid));
+
+    return rival.name && !g_str_equal(rival.name, name)
+               ? run_text(run, "%s should have the UID %u, which is %s's", name, uid, rival.name)
+               : NULL;
+}
+
+/* A person named like a group such as `docker` would get all that the group may do. */
+static const char *person_clash(Run *run, const char *name, uid_t uid, Account found)
+{
+    if (found.name && found.uid == uid)
+        return NULL;
+    if (found.name && found.uid < FIRST_PERSON_ID)
+        return run_text(run, "%s is one of the image's system accounts", name);
+
+    const char *gid = group_field(run, name, 2);
+
+    if (gid && g_ascii_strtoull(gid, NULL, 10) < FIRST_PERSON_ID)
+        return run_text(run, "%s is one of the image's system groups", name);
+    return uid_clash(run, name, uid, found);
+}
+
+const char *accounts_clash(Run *run, const json_t *user)
+{
+    const char *name = json_text_at(user, "name");
+
+    return person_clash(run, name, json_int_at(user, "uid"), account_find(run, name));
+}
+
 static void ensure_account(Run *run, Wanted wanted, Account found)
 {
     const char *id = run_text(run, "%u", wanted.uid);
@@ -40,12 +72,6 @@ static void ensure_account(Run *run, Wanted wanted, Account found)
     if (found.name && found.uid == wanted.uid &&
         (!wanted.home || g_str_equal(found.home, wanted.home)))
         return;
-
-    Account rival = account_find(run, id);
-
-    if (rival.name && !g_str_equal(rival.name, wanted.name))
-        run_fail(run, NULL, UID_REMEDY, "%s should have uid %s, which the image gives to %s",
-                 wanted.name, id, rival.name);
     if (!run_change(run, "%s the account %s", found.name ? "amend" : "add", wanted.name))
         return;
 
@@ -66,7 +92,10 @@ static void ensure_account(Run *run, Wanted wanted, Account found)
 static void ensure_service_account(Run *run, const char *name, uid_t uid, const char *const *units)
 {
     Account found = account_find(run, name);
+    const char *clash = uid_clash(run, name, uid, found);
 
+    if (clash)
+        run_fail(run, NULL, "Use an image in which that UID is free.", "%s", clash);
     /* usermod refuses an account that has processes. */
     for (; found.name && found.uid != uid && *units; units++)
         unit_ensure_stopped(run, *units);
@@ -112,23 +141,25 @@ static void ensure_home(Run *run, const Wanted *user, const char *homes)
     run_tool(run, ARGV("mv", "-T", draft, run_path(run, user->home)));
 }
 
-static void ensure_person(Run *run, const json_t *user)
+/* `members` are those of our group, between commas. */
+static void ensure_person(Run *run, const json_t *user, const char *members)
 {
     const char *name = json_text_at(user, "name"),
                *homes = kit_text(run->kit, "homes", "/shared/home");
     Wanted wanted = {name, run_text(run, "%s/%s", homes, name), "/bin/bash",
                      json_int_at(user, "uid")};
     Account found = account_find(run, name);
+    const char *clash = person_clash(run, name, wanted.uid, found);
 
-    if (found.name && found.uid < FIRST_PERSON_UID)
-        run_fail(run, NULL, "Give the user another name.",
-                 "%s is one of the image's system accounts", name);
+    /* Nobody ever leaves a kit, so revoking has to be the way out of a clash. */
+    if (clash && json_bool_at(user, "revoked"))
+        return;
+    if (clash)
+        run_fail(run, NULL, "Revoke that user, and add the person under another name.", "%s",
+                 clash);
     ensure_account(run, wanted, found);
     if (kit_has_role(run->kit, "scheduler"))
         ensure_home(run, &wanted, homes);
-
-    g_autofree char *members = g_strconcat(",", group_field(run, GROUP, 3), ",", NULL);
-
     if (!strstr(members, run_text(run, ",%s,", name)) && run_change(run, "add %s to " GROUP, name))
         run_tool(run, ARGV("gpasswd", "--add", name, GROUP));
 }
@@ -168,6 +199,9 @@ void stage_accounts(Run *run)
     ensure_sshd_rule(run);
     /* First, so that trouble with one account cannot hold up the revoking of another. */
     ensure_access(run);
+
+    g_autofree char *members = g_strconcat(",", group_field(run, GROUP, 3), ",", NULL);
+
     JSON_EACH (user, json_at(run->kit, "users"))
-        ensure_person(run, user);
+        ensure_person(run, user, members);
 }

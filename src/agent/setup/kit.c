@@ -266,15 +266,22 @@ json_t *kit_parse(const char *text, size_t length, Error **err)
                : NULL;
 }
 
-bool kit_hosts_fit(json_t *hosts, Error **err)
+static bool list_fits(const char *key, json_t *list, const Field *inner, Error **err)
 {
-    static const Field fields[] = {
-        {"hosts", is_objects, "a list of objects", true, .inner = HOST_FIELDS},
-        {NULL},
-    };
-    g_autoptr(json_t) wrapped = json_pack("{sO?}", "hosts", hosts);
+    const Field fields[] = {{key, is_objects, "a list of objects", true, .inner = inner}, {NULL}};
+    g_autoptr(json_t) wrapped = json_pack("{sO?}", key, list);
 
     return form_fits(&FORM, wrapped, "", fields, err);
+}
+
+bool kit_hosts_fit(json_t *hosts, Error **err)
+{
+    return list_fits("hosts", hosts, HOST_FIELDS, err);
+}
+
+bool kit_users_fit(json_t *users, Error **err)
+{
+    return list_fits("users", users, USER_FIELDS, err);
 }
 
 bool kit_has_role(const json_t *kit, const char *role)

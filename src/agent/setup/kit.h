@@ -13,8 +13,9 @@
 enum { KIT_MAX_BYTES = 64 << 20 };
 
 json_t *kit_parse(const char *text, size_t length, Error **err);
-/* For the list on its own. */
+/* For a list on its own. */
 bool kit_hosts_fit(json_t *hosts, Error **err);
+bool kit_users_fit(json_t *users, Error **err);
 bool kit_is_hash(const char *text);
 
 bool kit_has_role(const json_t *kit, const char *role);

@@ -82,6 +82,11 @@ void run_fail(Run *run, const char *output, const char *remedy, const char *caus
                              "lines", last_lines(output), "rejected", false);
 }
 
+void run_set_lines(Run *run, const char *output)
+{
+    json_object_set_new(run->failure, "lines", last_lines(output));
+}
+
 bool run_succeeded(const Run *run, Error **err)
 {
     if (run->failure)

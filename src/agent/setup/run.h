@@ -38,6 +38,8 @@ bool run_change(Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* `output` is what a program said, of which the last lines are kept. It and remedy may be NULL. */
 void run_fail(Run *run, const char *output, const char *remedy, const char *cause_format, ...)
     G_GNUC_PRINTF(4, 5);
+/* Gives the failure better lines than it has. */
+void run_set_lines(Run *run, const char *output);
 /* True if there has been no failure. */
 bool run_succeeded(const Run *run, Error **err);
 

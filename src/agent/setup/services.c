@@ -4,12 +4,50 @@
  * last ones that it did run with.
  */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/setup/stages.h"
 #include "agent/setup/unit.h"
+#include "common/each.h"
 
 #define ACCEPTED_FILE SETUP_DIR "/accepted.json"
 #define CONTROLLER_PATIENCE_MS (2 * MINUTE_MS)
+
+typedef struct {
+    const char *path;
+    off_t size;
+} LogMark;
+
+static LogMark log_mark(Run *run, const char *daemon)
+{
+    const char *path = run_text(run, SLURM_LOGS "/%s.log", daemon);
+    struct stat status;
+
+    return (LogMark){path, stat(run_path(run, path), &status) == 0 ? status.st_size : 0};
+}
+
+/* Puts the errors that a daemon has logged since the mark in place of a failure's lines. A daemon
+ * that dies of them leaves none in the journal, unless it had yet to open its log. */
+static void explain_failure(Run *run, const char *daemon, LogMark mark)
+{
+    const char *tail = run->failure ? memo_read_tail(run, mark.path) : NULL;
+
+    if (!tail)
+        return;
+
+    off_t added = log_mark(run, daemon).size - mark.size, length = (off_t)strlen(tail);
+    g_autoptr(GPtrArray) lines = lines_split(tail + length - CLAMP(added, 0, length));
+    g_autoptr(GString) errors = g_string_new(NULL);
+
+    EACH (const char, line, lines) {
+        const char *text = strstr(line, "] ");
+
+        if (text && (g_str_has_prefix(text, "] error: ") || g_str_has_prefix(text, "] fatal: ")))
+            g_string_append_printf(errors, "%s\n", text + strlen("] "));
+    }
+    if (errors->len > 0)
+        run_set_lines(run, errors->str);
+}
 
 /* scontrol tries a closed port for a long while, so each try is cut short to look at the unit. */
 static void await_controller(Run *run)
@@ -31,6 +69,8 @@ static void await_controller(Run *run)
 
 static void run_controller(Run *run)
 {
+    LogMark mark = log_mark(run, "slurmctld");
+
     unit_open_gate(run, "slurmctld");
 
     bool started = unit_ensure_running(run, "slurmctld");
@@ -41,6 +81,7 @@ static void run_controller(Run *run)
     }
     if (started)
         await_controller(run);
+    explain_failure(run, "slurmctld", mark);
     run_settle(run, DEBT_RECONFIGURE);
 }
 
@@ -80,9 +121,12 @@ static void ensure_controller(Run *run)
 
 static void ensure_slurmd(Run *run)
 {
+    LogMark mark = log_mark(run, "slurmd");
+
     if (!unit_ensure_running(run, "slurmd") && run_owes(run, DEBT_RECONFIGURE) &&
         run_change(run, "reconfigure slurmd"))
         run_tool(run, ARGV("systemctl", "reload", "slurmd"));
+    explain_failure(run, "slurmd", mark);
     run_settle(run, DEBT_RECONFIGURE);
 }
 

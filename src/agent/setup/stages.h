@@ -27,6 +27,9 @@ void hosts_store(Run *run, const json_t *hosts);
 /* Writes a kit's `files`, and removes those of earlier kits. */
 void files_apply(Run *run, const json_t *files);
 
+/* What keeps one of a kit's `users` from having their name and UID here, or NULL. */
+const char *accounts_clash(Run *run, const json_t *user);
+
 /* Lets slurmd in. */
 void services_admit(Run *run);
 
