@@ -350,6 +350,11 @@ static bool settle_slurm(SlurmSpec *slurm, const Value *written, Error **err)
 static bool check_partition(const Spec *spec, const PartitionSpec *partition, const Value *written,
                             Error **err)
 {
+    bool only_options = !partition->pools[0] && !partition->nodes && !partition->is_default;
+
+    if (only_options && (g_str_equal(partition->name, "all") || spec_pool(spec, partition->name)))
+        return true;
+
     bool taken = !g_ascii_strcasecmp(partition->name, "all") ||
                  !g_ascii_strcasecmp(partition->name, "default");
 
@@ -357,8 +362,8 @@ static bool check_partition(const Spec *spec, const PartitionSpec *partition, co
         taken |= g_ascii_strcasecmp(pool->name, partition->name) == 0;
     if (taken)
         return refuse(err, written->place,
-                      "Choose another name: each pool has a partition of its own, \"all\" always "
-                      "exists, and Slurm reserves \"default\".",
+                      "Choose another name: Slurm reserves \"default\", and \"all\" and each "
+                      "pool's own partition can only be given options.",
                       "a partition cannot be called \"%s\"", partition->name);
     for (unsigned i = 0; partition->pools[i]; i++) {
         if (!spec_pool(spec, partition->pools[i]))
