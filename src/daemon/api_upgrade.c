@@ -19,6 +19,10 @@
 json_t *api_upgrade_plan(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
+    bool compare = json_bool_at(request->input, "compare");
+
+    json_object_del(request->input, "compare"); /* it is no option of the plan */
+
     g_autoptr(Plan) plan = plan_make(cluster, request->input, NULL, err);
 
     if (!plan)
@@ -27,7 +31,7 @@ json_t *api_upgrade_plan(Request *request, Error **err)
     cluster->survey = g_hash_table_ref(plan->survey);
     cluster->survey_ms = daemon_now_ms();
     text_set(&cluster->survey_plan, json_text_at(plan->document, "id"));
-    if (json_bool_at(request->input, "compare"))
+    if (compare)
         json_object_set_new(plan->document, "forecasts", paces_compare(plan));
     return json_incref(plan->document);
 }
