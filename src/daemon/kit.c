@@ -34,6 +34,7 @@ void kits_close(Kits *kits)
     g_ptr_array_unref(kits->hosts);
     g_hash_table_unref(kits->hosts_by_vm);
     json_decref(kits->table);
+    json_decref(kits->scheduler_table);
     g_free(kits->made_from);
     json_decref(kits->made);
     error_free(kits->error);
@@ -137,14 +138,14 @@ static void on_hosts_sent(const Outcome *outcome, const char *host_key G_GNUC_UN
         kit_note_absence(kits, host, failure);
     }
     if (host && !failure)
-        kit_note_hosts(kits, host, update->serial);
+        host->hosts_serial = update->serial;
     kits->errands--;
     cluster_wake(kits->cluster);
 }
 
 static void send_hosts(Kits *kits, KitHost *host)
 {
-    g_autoptr(json_t) body = json_pack("{sO}", "hosts", kits->table);
+    g_autoptr(json_t) body = json_pack("{sO}", "hosts", kit_table(kits, host));
     g_autoptr(GBytes) input = agent_input(body);
     Target target = kit_target(kits, host);
     Update *update = g_new(Update, 1);

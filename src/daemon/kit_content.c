@@ -298,6 +298,6 @@ json_t *kit_for(const Kits *kits, const KitHost *host)
     json_object_set_new(kit, "config", config);
     json_object_set_new(kit, "hash", json_string(hash));
     json_object_set_new(kit, "name", json_string(host->name));
-    json_object_set(kit, "hosts", kits->table);
+    json_object_set(kit, "hosts", kit_table(kits, host));
     return kit;
 }

@@ -8,6 +8,7 @@
 #include "common/text.h"
 
 #define NODE_TABLE_KEY "hosts"
+#define NOWHERE "255.255.255.255" /* the kernel refuses to connect to it */
 #define WAIT_MS (3 * SECOND_MS)
 #define LONGEST_PAUSE_MS (5 * MINUTE_MS)
 
@@ -86,21 +87,30 @@ static bool knows_machines(const World *world)
     return true;
 }
 
-static void add_entry(json_t *table, const KitHost *host)
+static void add_entry(json_t *table, const char *address, const char *name)
 {
-    json_array_append_new(table,
-                          json_pack("{ss s[s]}", "address", host->address, "names", host->name));
+    json_array_append_new(table, json_pack("{ss s[s]}", "address", address, "names", name));
 }
 
-static bool names_listed_host(const Kits *kits, const json_t *entry)
+static const char *name_in(const json_t *entry)
 {
-    const char *name = json_string_value(json_array_get(json_at(entry, "names"), 0));
+    return json_string_value(json_array_get(json_at(entry, "names"), 0));
+}
 
-    EACH (const KitHost, host, kits->hosts) {
-        if (text_equal(host->name, name))
-            return true;
+/* slurmctld also writes to nodes that have no VM yet, as when their job is cancelled. It looks a
+ * name up under a lock that every message needs, and Debian's tries an unknown one for ten seconds.
+ * A few such nodes would starve the others' pings until Slurm set them down. */
+static json_t *with_absent_nodes(json_t *table, const Spec *spec, GHashTable *listed)
+{
+    json_t *whole = json_copy(table);
+
+    EACH (const PoolSpec, pool, spec->pools) {
+        for (char **name = pool->managed->scale.names; name && *name; name++) {
+            if (!g_hash_table_contains(listed, *name))
+                add_entry(whole, NOWHERE, *name);
+        }
     }
-    return false;
+    return whole;
 }
 
 /* After a start, the nodes are as they were stored until every scale set has been listed: running
@@ -110,20 +120,30 @@ static void make_table(Kits *kits, bool complete)
     Cluster *cluster = kits->cluster;
     g_autoptr(json_t) stored = kit_recall(cluster->daemon, cluster->spec->name, NODE_TABLE_KEY);
     g_autoptr(json_t) nodes = json_array();
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     json_t *table = json_array();
 
-    EACH (const KitHost, host, kits->hosts)
-        add_entry(host->role == KIT_COMPUTE ? nodes : table, host);
+    EACH (const KitHost, host, kits->hosts) {
+        add_entry(host->role == KIT_COMPUTE ? nodes : table, host->address, host->name);
+        g_hash_table_add(listed, host->name);
+    }
     JSON_EACH (entry, complete ? NULL : stored) {
-        if (!names_listed_host(kits, entry))
+        if (g_hash_table_add(listed, (char *)name_in(entry)))
             json_array_append(nodes, entry);
     }
     if (!json_equal(nodes, stored))
         kit_remember(cluster->daemon, cluster->spec->name, NODE_TABLE_KEY, nodes);
     json_array_extend(table, nodes);
     row_set_json(&kits->table, table);
+    row_set_json(&kits->scheduler_table, with_absent_nodes(table, cluster->spec, listed));
     kits->table_is_complete = complete;
+    kits->table_version = cluster->version;
     kits->serial++;
+}
+
+json_t *kit_table(const Kits *kits, const KitHost *host)
+{
+    return host && host->role == KIT_SCHEDULER ? kits->scheduler_table : kits->table;
 }
 
 void kit_list_hosts(Kits *kits)
@@ -131,7 +151,8 @@ void kit_list_hosts(Kits *kits)
     const World *world = kits->cluster->world;
     g_autoptr(GArray) heads = estate_heads(world->estate);
     bool complete = knows_machines(world);
-    bool changed = !kits->table || complete != kits->table_is_complete;
+    bool changed = !kits->table || complete != kits->table_is_complete ||
+                   kits->cluster->version != kits->table_version;
 
     EACH (KitHost, host, kits->hosts)
         host->seen = false;
@@ -228,8 +249,8 @@ json_t *kit_ask(KitQuestion *question)
         host->sent_serial = kits->serial;
     question->serial = host ? host->sent_serial : 0;
     question->asked_ms = daemon_now_ms();
-    return json_pack("{ss sO sb sI}", "hash", question->hash, "hosts", kits->table, "admit",
-                     question->admit, "wait_ms", (json_int_t)WAIT_MS);
+    return json_pack("{ss sO sb sI}", "hash", question->hash, "hosts", kit_table(kits, host),
+                     "admit", question->admit, "wait_ms", (json_int_t)WAIT_MS);
 }
 
 Error *kit_failure(const json_t *failure)
@@ -305,7 +326,7 @@ bool kit_hear(KitQuestion *question, const json_t *report)
     host->state = state;
     host->admitted = json_bool_at(report, "admitted");
     host->asked_ms = question->asked_ms;
-    kit_note_hosts(kits, host, question->serial);
+    host->hosts_serial = question->serial;
     if (state >= SETUP_FAILED && (state != before || !same_kit)) {
         take_result(kits, host, report, before != SETUP_UNKNOWN);
         return false;
@@ -313,14 +334,6 @@ bool kit_hear(KitQuestion *question, const json_t *report)
     g_autofree char *hash = kit_hash(kits, host);
 
     return hash && (state == SETUP_WANTED || (state == SETUP_FAILED && kit_retry_is_due(host)));
-}
-
-void kit_note_hosts(Kits *kits, KitHost *host, int64_t serial)
-{
-    /* Nodes are mapped by what the scheduler resolves their names to. */
-    if (host->role == KIT_SCHEDULER && serial != host->hosts_serial)
-        kits->cluster->resolved_ms = 0;
-    host->hosts_serial = serial;
 }
 
 void kit_question_end(KitQuestion *question, const Guest *guest)

@@ -43,7 +43,8 @@ struct Kits {
     Cluster *cluster;
     GPtrArray *hosts; /* KitHost, the scheduler first */
     GHashTable *hosts_by_vm;
-    json_t *table; /* for /etc/hosts */
+    json_t *table, *scheduler_table; /* for /etc/hosts */
+    int table_version;               /* of the definition */
     bool table_is_complete;
     int64_t serial;       /* of the table */
     int64_t known_serial; /* the latest that every machine which matters has */
@@ -88,8 +89,8 @@ SetupState kit_state(const Kits *kits, const KitHost *host);
 bool kit_retry_is_due(const KitHost *host);
 /* The failure in an agent's report, cleaned. */
 Error *kit_failure(const json_t *failure);
-/* It has been given that table. */
-void kit_note_hosts(Kits *kits, KitHost *host, int64_t serial);
+/* What its /etc/hosts should list. Accepts NULL. */
+json_t *kit_table(const Kits *kits, const KitHost *host);
 /* NULL says that it has answered. */
 void kit_note_absence(Kits *kits, KitHost *host, const Error *err);
 

@@ -4,6 +4,7 @@
  * taken away.
  */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/mount.h"
 #include "agent/setup/install.h"
@@ -85,7 +86,8 @@ void stage_disk(Run *run)
         ensure_formatted(run, disk_find(run));
 }
 
-/* With nofail, a machine whose server is away still boots far enough to be visited. */
+/* With nofail, a machine whose server is away still boots far enough to be visited. Binds are left
+ * to pitcrew-boot.service: systemd would make one of the bare folder if the data disk were late. */
 static char *fstab_lines(Run *run)
 {
     GString *lines = g_string_new(NULL);
@@ -97,12 +99,12 @@ static char *fstab_lines(Run *run)
     JSON_EACH (mount, json_at(run->kit, "mounts")) {
         const char *options = kit_text(mount, "options", "");
 
-        g_string_append_printf(
-            lines, "%s %s %s %s,%s,nofail 0 0\n", escaped(run, json_text_at(mount, "source")),
-            escaped(run, json_text_at(mount, "path")),
-            is_bind(mount) ? "none" : json_text_at(mount, "type"),
-            *options && !is_bind(mount) ? escaped(run, options) : "defaults",
-            is_bind(mount) ? "bind,x-systemd.requires-mounts-for=" KIT_DATA : "_netdev");
+        g_string_append_printf(lines, "%s %s %s %s,%s,nofail 0 0\n",
+                               escaped(run, json_text_at(mount, "source")),
+                               escaped(run, json_text_at(mount, "path")),
+                               is_bind(mount) ? "none" : json_text_at(mount, "type"),
+                               *options && !is_bind(mount) ? escaped(run, options) : "defaults",
+                               is_bind(mount) ? "bind,noauto" : "_netdev");
     }
     return g_string_free(lines, FALSE);
 }
@@ -141,9 +143,19 @@ static void unmount_outdated(Run *run, const char *fstab, const GPtrArray *wante
     }
 }
 
+static bool is_same_folder(Run *run, const char *one, const char *other)
+{
+    struct stat a, b;
+
+    return stat(run_path(run, one), &a) == 0 && stat(run_path(run, other), &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 /* A server that is merely slow gives no answer, and is left to come back. */
 static bool is_stale(Run *run, const Mount *entry)
 {
+    if (g_str_equal(entry->type, "none"))
+        return !is_same_folder(run, entry->source, entry->path);
     if (!mount_is_network(entry))
         return false;
 

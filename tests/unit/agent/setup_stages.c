@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "agent/setup/install.h"
 #include "support/kit.h"
 
@@ -102,6 +104,60 @@ static void test_refuses_a_rival_mount(void)
     fake_write(fake, "/etc/fstab", "z:/z /my\\040data nfs defaults 0 0\n");
     expect_stage(fake, stage_mounts, NFS("a:/x"),
                  "FAILED: /etc/fstab already has a mount at /my data, of z:/z");
+}
+
+static void test_binds_again_what_is_not_the_data_disk(void)
+{
+    static const char kit[] =
+        SCHEDULER ", 'mounts': [{'path': '/shared', 'type': 'bind', 'source': '/data/shared'}]";
+    g_autoptr(Fake) fake = node_that_mounts();
+
+    fake_write(fake, "/data/shared/home", "");
+    fake_write(fake, "/shared/stray", "");
+    fake_write(fake, "/proc/self/mounts",
+               "/dev/sdc /data ext4 rw 0 0\n/dev/root /shared ext4 rw 0 0\n");
+    expect_stage(fake, stage_mounts, kit, "write /etc/fstab; mount /shared");
+    expect_file(fake, "/etc/fstab", "*/data/shared /shared none *noauto*");
+}
+
+static void vet_users(Run *run)
+{
+    JSON_EACH (user, json_at(run->kit, "users")) {
+        const char *clash = accounts_clash(run, user);
+
+        if (clash)
+            run_fail(run, NULL, NULL, "%s", clash);
+    }
+}
+
+static void test_people_must_not_clash_with_the_image(void)
+{
+    static const char *const cases[][2] = {
+        {"'name': 'user1', 'uid': 2000", ""},
+        {"'name': 'ubuntu', 'uid': 2000", ""},
+        {"'name': 'user1', 'uid': 1001",
+         "FAILED: user1 should have the UID 1001, which is ubuntu's"},
+        {"'name': 'postfix', 'uid': 2000", "FAILED: postfix is one of the image's system accounts"},
+        {"'name': 'docker', 'uid': 2000", "FAILED: docker is one of the image's system groups"},
+    };
+    g_autoptr(Fake) fake = fake_new();
+
+    fake_tool(fake, "getent",
+              "case $1:$3 in\n"
+              "passwd:ubuntu | passwd:1001) echo ubuntu:x:1001:1001::/home/ubuntu:/bin/sh ;;\n"
+              "passwd:postfix) echo postfix:x:89:89::/:/bin/false ;;\n"
+              "group:docker) echo docker:x:998: ;;\n"
+              "*) exit 2 ;;\nesac");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *kit = g_strdup_printf("'users': [{%s}]", cases[i][0]);
+
+        expect_stage(fake, vet_users, kit, cases[i][1]);
+    }
+
+    g_autofree char *revoked = stage_outcome(
+        fake, stage_accounts, "'users': [{'name': 'docker', 'uid': 2000, 'revoked': true}]", true);
+
+    g_assert_null(strstr(revoked, "docker"));
 }
 
 static void apply_files(Run *run)
@@ -227,6 +283,10 @@ int main(int argc, char **argv)
     g_test_add_func("/setup-stages/mends-mounts-and-spares-busy-ones",
                     test_mends_mounts_and_spares_busy_ones);
     g_test_add_func("/setup-stages/refuses-a-rival-mount", test_refuses_a_rival_mount);
+    g_test_add_func("/setup-stages/binds-again-what-is-not-the-data-disk",
+                    test_binds_again_what_is_not_the_data_disk);
+    g_test_add_func("/setup-stages/people-must-not-clash-with-the-image",
+                    test_people_must_not_clash_with_the_image);
     g_test_add_func("/setup-stages/keeps-files-in-line", test_keeps_files_in_line);
     g_test_add_func("/setup-stages/versions", test_versions);
     g_test_add_func("/setup-stages/another-version-is-never-replaced",

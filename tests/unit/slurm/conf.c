@@ -270,6 +270,17 @@ static void test_trial_finds_a_broken_script(void)
     g_assert_nonnull(strstr(err->cause, "site-prolog"));
 }
 
+static void test_own_partitions_take_options(void)
+{
+    char *options[] = {"MaxTime=60", NULL};
+    g_autoptr(json_t) conf = make((Case){.partition = &(PartitionSpec){"hpc", .options = options}});
+
+    g_assert_true(
+        has_line(conf, "slurm.conf",
+                 "PartitionName=hpc Nodes=lab-hpc-[1-4] Default=YES DefMemPerCPU=3696 MaxTime=60"));
+    g_assert_cmpuint(json_array_size(json_at(conf, "partitions")), ==, 2);
+}
+
 static void test_survey(void)
 {
     g_autoptr(ConfSurvey) good = conf_survey_read("motd\n@survey\nQT0xCg==\n\nhpc,short,\n");
@@ -296,6 +307,7 @@ int main(int argc, char **argv)
     g_test_add_func("/conf/editing-lines", test_editing_lines);
     g_test_add_func("/conf/extra-stays-in-its-lines", test_extra_stays_in_its_lines);
     g_test_add_func("/conf/trial-finds-a-broken-script", test_trial_finds_a_broken_script);
+    g_test_add_func("/conf/own-partitions-take-options", test_own_partitions_take_options);
     g_test_add_func("/conf/survey", test_survey);
     return g_test_run();
 }
