@@ -50,7 +50,11 @@ static json_t *import_cluster(StandIn *server, const Request *request, Error **e
         return NULL;
     }
     g_autoptr(json_t) parameters = json_parse(text, strlen(text), "the parameters", err);
+    const char *override = g_hash_table_lookup(form, "override");
+    g_auto(GStrv) pair = g_strsplit(override ? override : "", "=", 2);
 
+    if (g_strv_length(pair) == 2)
+        json_object_set_new(parameters, pair[0], json_text(pair[1]));
     if (!parameters ||
         !definition_import(server, template, section ? section : CLUSTER, parameters, err))
         return NULL;

@@ -197,8 +197,8 @@ static void describe_losses(json_t *changes, const Guest *guest)
     }
 }
 
-static void describe_remedy(json_t *changes, const Machine *machine, Remedy remedy,
-                            GHashTable *survey)
+static void describe_remedy(json_t *changes, const World *world, const Machine *machine,
+                            Remedy remedy, GHashTable *survey)
 {
     const char *name = machine->node->name;
 
@@ -212,6 +212,12 @@ static void describe_remedy(json_t *changes, const Machine *machine, Remedy reme
                           "%s will be closed, reimaged with %s, verified and reopened. Its OS disk "
                           "is wiped, with its logs and SSH host keys.",
                           name, image_version(machine->instance->image));
+    else if (world->owner_makes_vms)
+        json_append_textf(
+            changes,
+            "%s will be closed, and terminated by CycleCloud with its local disks. Slurm "
+            "then powers it up again, on a new VM that Azure may not have.",
+            name);
     else
         json_append_textf(changes,
                           "%s will be closed, and its VM deleted with its local disks. Scale set "
@@ -272,7 +278,7 @@ json_t *api_node_repair(Request *request, Error **err)
     json_t *plan = plan_new(machines, names);
 
     EACH (const Machine, machine, machines)
-        describe_remedy(json_at(plan, "changes"), machine, remedy, survey);
+        describe_remedy(json_at(plan, "changes"), cluster->world, machine, remedy, survey);
     if (machines->len > 1)
         json_append_textf(json_at(plan, "changes"),
                           "They take turns, within their pool's max_unavailable.");
