@@ -15,6 +15,7 @@ enum { MOST_NODES = 100000 };
 typedef struct {
     const Request *request;
     char *pool;
+    bool fixed;     /* its definition gives one number of nodes, and not two */
     int min, max;   /* that it is to have */
     char **leaving; /* the names that it loses */
     json_t *definition, *plan;
@@ -124,7 +125,10 @@ static bool read_wish(Resize *resize, const PoolScale *scale, Error **err)
 {
     const json_t *input = resize->request->input;
     const char *remove = json_text_at(input, "remove");
-    bool has_total = json_at(input, "total"), fixed = scale->min == scale->max;
+    g_autofree char *path = g_strdup_printf("pools.%s.nodes", resize->pool);
+    bool has_total = json_at(input, "total");
+
+    resize->fixed = definition_get(resize->request->cluster->definition, path);
 
     if (remove ? has_total : !has_total && !json_at(input, "min_nodes")) {
         error_set(err, ERR_INVALID, "Give --nodes with the new total, or --remove with names.",
@@ -136,14 +140,15 @@ static bool read_wish(Resize *resize, const PoolScale *scale, Error **err)
     resize->max = scale->max - (remove ? (int)g_strv_length(resize->leaving) : 0);
     if (!read_count(resize->request, "total", &resize->max, err))
         return false;
-    resize->min = fixed ? resize->max : MIN(scale->min, resize->max);
+    resize->min = resize->fixed ? resize->max : MIN(scale->min, resize->max);
     if (!read_count(resize->request, "min_nodes", &resize->min, err))
         return false;
     if (resize->max == 0) {
         error_set(err, ERR_UNSAFE,
-                  fixed ? "To be rid of it, take it out of the cluster file and apply that. With "
-                          "--min-nodes 0 it runs only while it has jobs."
-                        : "To be rid of it, take it out of the cluster file and apply that.",
+                  resize->fixed
+                      ? "To be rid of it, take it out of the cluster file and apply that. With "
+                        "--min-nodes 0 it runs only while it has jobs."
+                      : "To be rid of it, take it out of the cluster file and apply that.",
                   "pool %s must keep one node", resize->pool);
         return false;
     }
@@ -202,12 +207,9 @@ static void retire_names(Resize *resize, const PoolScale *scale)
 
 static bool redefine(Resize *resize, const PoolScale *scale, Error **err)
 {
-    g_autofree char *path = g_strdup_printf("pools.%s.nodes", resize->pool);
+    bool fixed = resize->fixed && resize->min == resize->max;
 
     resize->definition = amend_begin(resize->request->cluster);
-
-    bool fixed = resize->min == resize->max && definition_get(resize->definition, path);
-
     set_key(resize, "nodes", fixed ? json_integer(resize->max) : NULL);
     set_key(resize, "min_nodes", fixed || resize->min == 0 ? NULL : json_integer(resize->min));
     set_key(resize, "max_nodes", fixed ? NULL : json_integer(resize->max));
@@ -403,9 +405,11 @@ static void add_cost(Resize *resize, const PoolScale *before)
     json_t *cost =
         cost_of_scaling(resize->request->cluster, resize->pool,
                         by_floor ? before->min : before->max, by_floor ? resize->min : resize->max);
-    const char *when = by_floor ? "Without jobs: " : resize->min < resize->max ? "When full: " : "";
+    const char *when = by_floor                    ? " That is without jobs."
+                       : resize->min < resize->max ? " That is when it is full."
+                                                   : "";
 
-    json_append_textf(json_at(resize->plan, "changes"), "%s%s", when, json_text_at(cost, "text"));
+    json_append_textf(json_at(resize->plan, "changes"), "%s%s", json_text_at(cost, "text"), when);
     json_object_set_new(resize->plan, "cost", cost);
 }
 

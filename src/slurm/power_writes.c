@@ -5,7 +5,8 @@
 #include "common/hostlist.h"
 
 /* As unclaimed(), `among` leaves out the nodes whose reason has changed since the snapshot, and
- * those whose state no longer matches. Setting a node down requeues its job. */
+ * those whose state no longer matches. Setting a node down requeues its job. A resume would flag a
+ * powered-down node as not responding. */
 const char POWERING[] =
     "among() {\n"
     "    seen=$(sinfo --all --noheader --Node --nodes=\"$1\" \\\n"
@@ -22,7 +23,7 @@ const char POWERING[] =
     "power_down() { among \"$1\" \"$2\" '^(idle|down)' && put State=power_down; }\n"
     "give_up() { among \"$1\" \"$2\" . && put State=down \"Reason=$3\" && put State=power_down; }\n"
     "bar() { among \"$1\" \"$2\" 'power(ed|ing)_down' && put State=drain \"Reason=$3\"; }\n"
-    "unbar() { among \"$1\" \"$2\" powered_down && put State=resume && put 'Reason=\" \"'; }\n";
+    "unbar() { among \"$1\" \"$2\" powered_down && put State=idle && put 'Reason=\" \"'; }\n";
 
 void script_add_power_write(GString *script, const Effect *effect)
 {

@@ -8,7 +8,7 @@
 
 typedef struct {
     int64_t done_ms;
-    bool fails;
+    const char *failure;
 } Operation;
 
 static Disk new_disk(Sim *sim, const SimNode *node, const char *image)
@@ -47,13 +47,15 @@ SimNode *cloud_add(Sim *sim, SimSet *set)
     begin_change(sim, node, sim->now_ms + 90 * SECOND_MS);
     node->up_ms = node->done_ms + sim_random(sim, 30, 400) * SECOND_MS;
     g_ptr_array_add(sim->nodes, node);
-    sim_log(sim, "* somebody adds %s on %s", node->name, set->image);
+    sim_log(sim, "* somebody adds %s on %s", sim->setup.managed ? node->vm_id : node->name,
+            set->image);
     return node;
 }
 
 void cloud_delete(Sim *sim, SimNode *node)
 {
-    sim_log(sim, "* somebody deletes %s", node->name);
+    sim_log(sim, "* somebody deletes %s", *node->name ? node->name : node->vm_id);
+    node->set->etag += sim->setup.managed;
     node->actual.exists = false;
     node->wipe_ms = 0;
     if (!sim->setup.listing_lag_ms)
@@ -127,7 +129,7 @@ GPtrArray *cloud_listing(const Sim *sim, const SimSet *set)
                                .address = g_strdup(node->address),
                                .image = g_strdup(node->listed.image),
                                .state = node->listed.state,
-                               .running = true,
+                               .running = !node->unallocated,
                                .protected_vm = node->quirk == QUIRK_PROTECTED,
                                .latest_model = node->listed.latest_model};
         g_ptr_array_add(instances, instance);
@@ -164,9 +166,11 @@ static void change_instance(Sim *sim, SimNode *node, bool reimage, Mishap mishap
 static void treat_instance(Sim *sim, SimNode *node, EffectKind kind, Mishap mishap, int64_t done_ms)
 {
     bool works = mishap != MISHAP_DOES_NOTHING && mishap != MISHAP_FAILS;
+    bool repairs =
+        !sim->setup.managed || kind == DO_RESTART || (node->was_sick && sim_stop(sim, node));
 
-    judge_request(sim, node);
-    if (!node->was_sick || (kind == DO_DELETE && !sim->setup.policy.replace))
+    (repairs ? judge_request : judge_removal)(sim, node);
+    if (repairs && (!node->was_sick || (kind == DO_DELETE && !sim->setup.policy.replace)))
         sim_breach(sim, "%s is restarted or deleted without cause", node->name);
     node->will_fail = mishap == MISHAP_FAILS || mishap == MISHAP_FAILS_LATE;
     begin_change(sim, node, done_ms);
@@ -204,7 +208,8 @@ Reply cloud_write(Sim *sim, SimSet *set, const Effect *effect)
     Mishap mishap = to_model ? take_mishap(sim->model_mishap, &sim->model_mishaps)
                              : take_mishap(sim->disk_mishap, &sim->disk_mishaps);
     Operation done = {sim->now_ms + sim_random(sim, 60, 300) * SECOND_MS,
-                      mishap == MISHAP_FAILS || mishap == MISHAP_FAILS_LATE};
+                      mishap == MISHAP_FAILS || mishap == MISHAP_FAILS_LATE ? "internal error"
+                                                                            : NULL};
 
     if (mishap)
         sim_log(sim, "* a write to %s meets mishap %d", to_model ? "the model" : "disks", mishap);
@@ -219,7 +224,12 @@ Reply cloud_write(Sim *sim, SimSet *set, const Effect *effect)
             return refusal(ERR_CONFLICT, "the ETag does not match");
         bool works = mishap != MISHAP_DOES_NOTHING && mishap != MISHAP_FAILS;
 
-        if (works && effect->kind == DO_GROW)
+        if (works && effect->kind == DO_GROW && sim->setup.managed) {
+            Error *error = power_grow(sim, set, (int)effect->flags, &done.failure);
+
+            if (error)
+                return (Reply){.error = error};
+        } else if (works && effect->kind == DO_GROW)
             cloud_resize(sim, set, (int)effect->flags);
         else if (works)
             write_model(sim, set, image_named(effect->image));
@@ -251,13 +261,13 @@ Reply cloud_poll(const Sim *sim, const char *ticket)
     const Operation *operation = sim->operations->pdata[strtol(ticket, NULL, 10)];
     bool finished = sim->now_ms >= operation->done_ms;
 
-    return (Reply){.finished = finished,
-                   .failure = finished && operation->fails ? g_strdup("internal error") : NULL};
+    return (Reply){.finished = finished, .failure = finished ? g_strdup(operation->failure) : NULL};
 }
 
 bool guest_is_up(const Sim *sim, const SimNode *node)
 {
-    return node->actual.exists && sim->now_ms >= node->up_ms && node->disk.flaw != FLAW_NO_BOOT;
+    return node->actual.exists && !node->unallocated && sim->now_ms >= node->up_ms &&
+           node->disk.flaw != FLAW_NO_BOOT;
 }
 
 void guest_hang(Sim *sim, SimNode *node, int64_t duration_ms)
@@ -309,13 +319,22 @@ Guest *guest_visit(Sim *sim, SimNode *node, unsigned flags)
 
     g_autoptr(json_t) report = describe(node);
 
+    if (sim->setup.managed && disk->flaw == FLAW_FAILED_CHECK)
+        json_object_set_new(report, "setup",
+                            json_pack("{s{ss si s[s]}}", "failure", "script", "01.sh", "status", 7,
+                                      "lines", "no licence"));
     if (flags & WITH_CHECKS) {
         json_array_append_new(json_at(report, "checks"),
-                              json_pack("{ss ss ss}", "name", "systemd", "status",
+                              json_pack("{ss ss ss}", "name",
+                                        sim->setup.managed ? "setup" : "systemd", "status",
                                         check_status(sim, node), "detail", "a unit"));
         sickness_check(sim, node, report);
         disk->checked |= text_equal(check_status(sim, node), "pass");
     }
+    if (sim->setup.managed && (flags & WITH_ADMISSION) &&
+        text_equal(check_status(sim, node), "pass"))
+        power_admit(sim, node);
+
     Guest *guest = guest_from_report(report);
 
     guest->host_key = g_strdup_printf("%d", disk->serial);

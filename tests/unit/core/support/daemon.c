@@ -275,8 +275,7 @@ static void observe_slurm(Sim *sim)
         return;
 
     Call *call =
-        look_if_due(sim, &memory->slurm, DO_LOOK_AT_SLURM, 0,
-                    world_is_busy(sim->world) ? TIMING.slurm_poll_ms : TIMING.idle_poll_ms);
+        look_if_due(sim, &memory->slurm, DO_LOOK_AT_SLURM, 0, world_slurm_interval_ms(sim->world));
 
     if (!call)
         return;
@@ -341,7 +340,7 @@ static void act(Sim *sim, const Effect *effect)
         want(&memory->models[set]);
     } else if (effect->kind == DO_LIST_INSTANCES) {
         want(&memory->listings[set]);
-    } else if (effect->kind >= DO_FENCE && effect->kind <= DO_EVICT_JOB) {
+    } else if (effect->kind >= DO_FENCE && effect->kind <= DO_UNBAR) {
         memory->unsent = memory->unsent ? memory->unsent : pass_new(NULL, 0);
         pass_emit(memory->unsent, effect);
         memory->slurm.wanted = true;
@@ -353,6 +352,8 @@ static void act(Sim *sim, const Effect *effect)
         call->orders = pass_new(NULL, 0);
         pass_emit(call->orders, effect);
         call->node = node_of(sim, effect->vm_id);
+        if (effect->kind == DO_GROW)
+            sim->grown_ms = sim->now_ms;
         if (!call->node && effect->kind != DO_POLL)
             ((SimSet *)sim->sets->pdata[set])->next_write_ms = sim->now_ms + 15 * SECOND_MS;
     }
@@ -432,7 +433,10 @@ static void on_timer(Sim *sim)
         if (!set->can_write)
             memory->timer_ms = sim->now_ms + SECOND_MS;
     }
-    if (world_is_busy(sim->world) || sim->setup.policy.mode != REPAIR_OFF) {
+    sim->world->version = sim->version;
+    EACH (Machine, machine, sim->world->machines)
+        machine->name_is_known = sim->now_ms >= sim->names_lag_until_ms;
+    if (world_is_busy(sim->world) || sim->setup.policy.mode != REPAIR_OFF || sim->setup.managed) {
         pass_run(pass);
         EACH (SimNode, node, pass_sees_slurm(pass) ? sim->nodes : NULL) {
             const Node *seen = snapshot_node(sim->world->slurm, node->name);
@@ -476,6 +480,17 @@ void daemon_step(Sim *sim)
     }
 }
 
+void daemon_hear_power_call(Sim *sim)
+{
+    Memory *memory = &sim->daemon->memory;
+
+    sim->called_ms = sim->now_ms;
+    if (sim->now_ms < sim->daemon_away_until_ms)
+        return;
+    memory->slurm.wanted = true;
+    memory->timer_ms = sim->now_ms;
+}
+
 bool daemon_sees_all(const Sim *sim)
 {
     EACH (const SetView, set, sim->world->sets) {
@@ -503,6 +518,12 @@ static void load_world(Sim *sim)
         if (row && !world_load_row(sim->world, json_text_at(row, "kind"), id,
                                    json_int_at(row, "parent"), json_at(row, "body"), &err))
             sim_breach(sim, "%s", err->cause);
+    }
+    if (sim->setup.managed)
+        world_scale_set(sim->world->sets->pdata[0], &sim->scale);
+    if (sim->setup.managed && !sim->world->estate) {
+        world_add_row(sim->world, row_new(&ESTATE_ROW, 0, 0));
+        sim->world->estate->state = CLUSTER_RUNNING;
     }
 }
 

@@ -56,6 +56,8 @@ void judge_user_job(Sim *sim, const SimNode *node)
 {
     if (!node->actual.exists)
         return;
+    if (sim->setup.managed && !node->disk.checked)
+        sim_breach(sim, "%s takes jobs before its set-up has passed", node->name);
     if (node->wipe_ms || (node->disk.ours && !is_verified(node) && !sim->setup.waiver))
         sim_breach(sim, "%s takes jobs on an unverified disk", node->name);
     if (node->disk.unproven && !sim->approved && !is_verified(node) && sim->world &&
@@ -105,7 +107,7 @@ void judge_tick(Sim *sim)
             continue;
         unavailable += node->actual.exists && slurm_is_fenced(&node->marks) && !node->job_ends_ms &&
                        !(node->claimed && (node->wipes || node->their_drain)) &&
-                       !node->came_unproven &&
+                       !node->came_unproven && !node->unlisted &&
                        (!node->was_sick || node->actual.state == INSTANCE_CHANGING || node->probe);
     }
     if (sim->now_ms - sim->slurm_forgot_ms < FORGETTING_GRACE_MS)

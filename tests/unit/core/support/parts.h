@@ -12,6 +12,19 @@ void slurm_tick(Sim *sim);
 const char *slurm_write(Sim *sim, const Effect *effect);
 Snapshot *slurm_snapshot(Sim *sim);
 bool slurm_is_fenced(const Marks *marks);
+SimNode *slurm_node_named(const Sim *sim, const char *name);
+
+/* power.c */
+void power_lay_out(Sim *sim);
+void power_tick(Sim *sim);
+const char *power_write(Sim *sim, const Effect *effect);
+void power_show(const SimNode *node, Node *shown);
+/* Whether the scheduler hears its slurmd. */
+bool power_accepts(Sim *sim, SimNode *node);
+void power_admit(Sim *sim, SimNode *vm);
+/* The refusal, or NULL. *failure is set if the operation is to fail. */
+Error *power_grow(Sim *sim, SimSet *set, int capacity, const char **failure);
+void judge_removal(Sim *sim, const SimNode *vm);
 
 /* reservations.c */
 const char *reservations_write(Sim *sim, const Effect *effect);
@@ -42,6 +55,7 @@ void daemon_free(Sim *sim);
 int64_t daemon_next_ms(const Sim *sim);
 void daemon_step(Sim *sim);
 bool daemon_sees_all(const Sim *sim);
+void daemon_hear_power_call(Sim *sim);
 Pass *daemon_begin(Sim *sim);
 void daemon_commit(Sim *sim, Pass *pass);
 

@@ -71,9 +71,10 @@ static void write_to_job(Sim *sim, const Effect *effect)
     } else if (effect->kind == DO_SIGNAL_JOB && node->signals != effect->flags) {
         node->signals = effect->flags;
         node->signalled_ms = sim->now_ms;
-    } else if (effect->kind == DO_EVICT_JOB) {
+    } else if (effect->kind == DO_EVICT_JOB || effect->kind == DO_END_JOB) {
         node->evicted_ms = sim->now_ms;
         node->job_ends_ms = 0;
+        node->configuring = false;
     }
 }
 

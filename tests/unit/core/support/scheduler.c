@@ -17,7 +17,7 @@ typedef struct SimProbe {
     int64_t submitted_ms, ends_ms;
 } SimProbe;
 
-static SimNode *node_named(const Sim *sim, const char *name)
+SimNode *slurm_node_named(const Sim *sim, const char *name)
 {
     EACH (SimNode, node, sim->nodes) {
         if (text_equal(node->name, name))
@@ -95,7 +95,8 @@ static ProbeState probe_result(const Sim *sim, const SimProbe *probe)
 static bool is_free(const SimNode *node)
 {
     return node->joined && !node->marks.drained && !node->marks.down && !node->silent &&
-           !node->job_ends_ms && !node->probe;
+           !node->job_ends_ms && !node->probe && node->marks.power == POWER_ON &&
+           !node->marks.down_asked;
 }
 
 /* A job cannot start on a disk whose slurmd has yet to. */
@@ -137,7 +138,8 @@ static void register_node(Sim *sim, SimNode *node)
 {
     Marks *marks = &node->marks;
 
-    if (node->joined && !marks->drained && !marks->down && !slurm_is_fenced(&node->marks)) {
+    if (node->joined && !marks->drained && !marks->down && !slurm_is_fenced(&node->marks) &&
+        !sim->setup.managed) {
         marks->down = true;
         set_reason(node, "Node unexpectedly rebooted");
     } else if (sim->setup.slurm_24) {
@@ -172,12 +174,13 @@ static void miss_node(Sim *sim, SimNode *node)
 static void tick_node(Sim *sim, SimNode *node)
 {
     if (guest_is_up(sim, node) && node->disk.flaw != FLAW_NO_SLURMD &&
-        sim->now_ms >= node->up_ms + SLURMD_DELAY_MS) {
+        sim->now_ms >= node->up_ms + SLURMD_DELAY_MS &&
+        (!sim->setup.managed || power_accepts(sim, node))) {
         if (node->slurmd_started_ms < node->up_ms)
             register_node(sim, node);
         node->heard_ms = sim->now_ms;
         node->silent = false;
-    } else if (node->joined) {
+    } else if (node->joined && node->marks.power == POWER_ON) {
         miss_node(sim, node);
     }
     if (node->job_ends_ms && sim->now_ms >= node->job_ends_ms) {
@@ -202,6 +205,8 @@ void slurm_tick(Sim *sim)
     if (sim->now_ms - sim->slurm_saved_ms >= SAVE_EVERY_MS)
         save(sim);
     tick_probes(sim);
+    if (sim->setup.managed)
+        power_tick(sim);
     EACH (SimNode, node, sim->nodes)
         tick_node(sim, node);
 }
@@ -216,7 +221,7 @@ static const char *submit(Sim *sim, SimNode *node, const Effect *effect)
     g_strlcpy(probe->name, effect->name, sizeof probe->name);
     g_strlcpy(probe->fence, effect->text, sizeof probe->fence);
     for (int i = 0; effect->list[i]; i++)
-        probe->nodes[i] = node_named(sim, effect->list[i]);
+        probe->nodes[i] = slurm_node_named(sim, effect->list[i]);
     probe->state = PROBE_QUEUED;
     probe->submitted_ms = sim->now_ms;
     g_ptr_array_add(sim->probes, probe);
@@ -261,8 +266,10 @@ static const char *write_drain(Sim *sim, SimNode *node, const Effect *effect)
 
 const char *slurm_write(Sim *sim, const Effect *effect)
 {
-    SimNode *node = node_named(sim, effect->node);
+    SimNode *node = slurm_node_named(sim, effect->node);
 
+    if (effect->kind >= DO_SWITCH_ON)
+        return power_write(sim, effect);
     if (effect->kind >= DO_RESERVE)
         return reservations_write(sim, effect);
     switch (effect->kind) {
@@ -327,6 +334,7 @@ static void show_node(const Sim *sim, Snapshot *snapshot, const SimNode *node)
         snapshot_add_node(snapshot, "twin")->address = g_strdup(node->address);
     shown->daemon_started_ms = sim_stop(sim, node) ? node->slurmd_started_ms : 0;
     shown->cores = SIM_CORES;
+    power_show(node, shown);
     if (node->job_ends_ms && node->job_ends_ms - sim->now_ms < sim->setup.ending_ms) {
         shown->occupied = true;
     } else if (node->job_ends_ms) {

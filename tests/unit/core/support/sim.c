@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/breaker.h"
+#include "core/scale.h"
 
 #define START_MS INT64_C(1800000000000)
 #define LONGEST_WAIT_MS (2 * DAY_MS)
@@ -60,7 +61,9 @@ Sim *sim_new(Setup setup)
         set->image = OLD_IMAGE;
         g_ptr_array_add(sim->sets, set);
     }
-    for (int i = 0; i < setup.nodes; i++)
+    if (setup.managed)
+        power_lay_out(sim);
+    for (int i = 0; i < setup.nodes && !setup.managed; i++)
         cloud_add(sim, sim->sets->pdata[i % setup.sets]);
     g_string_truncate(sim->journal, 0);
     for (; sim->now_ms < START_MS; sim->now_ms += MINUTE_MS) {
@@ -84,6 +87,8 @@ void sim_free(Sim *sim)
     g_ptr_array_unref(sim->operations);
     g_ptr_array_unref(sim->jobs);
     g_ptr_array_unref(sim->reservations);
+    g_strfreev(sim->scale.names);
+    g_strfreev(sim->scale.keep_alive);
     g_string_free(sim->journal, TRUE);
     g_rand_free(sim->rand);
     g_free(sim);
@@ -178,6 +183,8 @@ bool sim_may_wait(Sim *sim, int64_t since_ms, const char *what)
     if (sim->now_ms - since_ms >= LONGEST_WAIT_MS) {
         EACH (const PitStop, stop, sim->world->stops)
             sim_log(sim, "%s is %s: %s", stop->node, STEP_NAMES[stop->step], stop->why);
+        EACH (const Berth, berth, sim->world->berths)
+            sim_log(sim, "%s is %s: %s", berth->node, BERTH_STEP_NAMES[berth->step], berth->why);
         sim_breach(sim, "waited for ever for %s", what);
     }
     return !sim->breached;

@@ -77,6 +77,7 @@ typedef struct {
     bool doubtful;        /* it has hung, or the request was for another image */
     bool unproven;        /* made by somebody else, from an image that was not yet approved */
     bool checked, probed; /* successfully */
+    bool admitted;        /* managed: its slurmd may start */
 } Disk;
 
 /* What a listing says of a VM. */
@@ -88,14 +89,19 @@ typedef struct {
 
 enum { MOST_FENCES = 3, SIM_CORES = 96 };
 
+typedef enum { POWER_ON, POWER_FALLING, POWER_OFF, POWER_RISING } Power;
+
 /* What the controller must save to remember. */
 typedef struct {
     bool drained, down;
     char reason[160];
     char fences[MOST_FENCES][48];
+    Power power;
+    bool up_asked, down_asked;
+    int64_t power_ms;
 } Marks;
 
-/* A VM and its scheduler node. */
+/* A VM and its scheduler node. In a managed pool it may lack either: see power.c. */
 typedef struct {
     int number;
     bool came_unproven;
@@ -130,6 +136,12 @@ typedef struct {
     int xid;         /* the latest fatal one of this boot, or 0 */
     bool was_sick;
     int reboots, reports;
+
+    int64_t made_ms;
+    bool ordered;     /* by the daemon */
+    bool unallocated; /* Azure had no room for it */
+    bool configuring; /* its job waits for it to boot */
+    bool unlisted;    /* in no partition */
 } SimNode;
 
 /* A job that has failed. */
@@ -166,6 +178,10 @@ typedef struct {
     int64_t ending_ms; /* for which a job holds its node but is no longer listed */
     bool slurm_24;     /* it rewrites reasons, and takes a node back as soon as it answers */
     RepairPolicy policy;
+
+    bool managed; /* one set, of up to `nodes` */
+    int min_nodes;
+    int64_t idle_ms; /* 5m by default */
 } Setup;
 
 typedef struct {
@@ -175,6 +191,19 @@ typedef struct {
     GPtrArray *nodes, *sets, *probes, *operations, *jobs, *reservations;
     int wide_job; /* the width of one that waits */
     int last_serial;
+
+    /* A managed pool. */
+    PoolScale scale;
+    uint64_t retired; /* a bit for each number */
+    int version;
+    int queued;
+    int64_t job_ms;
+    int quota, stock; /* in VMs */
+    Flaw boot_flaw;   /* of new VMs */
+    int64_t names_lag_until_ms;
+    bool calls_go_unheard; /* of the Resume and Suspend programs */
+    int vms_made, resume_timeouts;
+    int64_t called_ms, grown_ms; /* the latest such call, and the latest request for more VMs */
 
     /* Trouble. */
     Mishap disk_mishap, model_mishap;
@@ -239,6 +268,9 @@ void sim_crash(Sim *sim, bool loses_effects);
 void admin_drain(Sim *sim, SimNode *node);
 void admin_resume(Sim *sim, SimNode *node);
 void admin_reserve(Sim *sim, SimNode *node, bool reserved);
+void admin_power_down(Sim *sim, SimNode *node);
+/* Adds a VM to a managed pool's set. */
+SimNode *power_make_vm(Sim *sim);
 void slurm_forget(Sim *sim);
 SimNode *cloud_add(Sim *sim, SimSet *set);
 void cloud_delete(Sim *sim, SimNode *node);
