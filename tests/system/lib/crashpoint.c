@@ -21,7 +21,7 @@ typedef int ExecFn(sqlite3 *db, const char *sql, RowFn *callback, void *arg, cha
 
 static const char STEPS[] =
     "SELECT kind || '.' || coalesce(json_extract(body, '$.purpose') || '.', '') || step "
-    "FROM operations WHERE NOT retired AND kind IN ('pit-stop', 'set-update', 'rollout') "
+    "FROM operations WHERE NOT retired AND kind IN ('pit-stop', 'set-update', 'rollout', 'berth') "
     "UNION ALL SELECT 'estate.' || json_extract(body, '$.state') || '.' || "
     "replace(coalesce(substr(json_extract(body, '$.step'), -60), ''), '/', '.') || "
     "CASE WHEN json_extract(body, '$.ticket') NOTNULL THEN '.accepted' "
