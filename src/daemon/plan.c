@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "core/actions.h"
 #include "core/image.h"
 #include "core/pool.h"
 #include "core/release.h"
@@ -294,12 +295,15 @@ static bool gather(Plan *plan, Error **err)
 Plan *plan_make(Cluster *cluster, const json_t *options, GHashTable *survey, Error **err)
 {
     g_autoptr(Plan) plan = g_new0(Plan, 1);
+    /* Anybody may plan, also during other work, but only for a cluster that runs. */
+    Standing standing = {.state = estate_state(cluster->world->estate)};
 
     plan->cluster = cluster;
     plan->survey = survey ? g_hash_table_ref(survey) : survey_new();
     plan->refusals = json_array();
     plan->warnings = json_array();
-    if (!plan_options_read(&plan->options, cluster->spec, options, err) || !gather(plan, err))
+    if (!action_is_available(ACTION_UPGRADE, &standing, ROLE_ADMIN, err) ||
+        !plan_options_read(&plan->options, cluster->spec, options, err) || !gather(plan, err))
         return NULL;
 
     const Rollout *rollout = cluster->world->rollout;

@@ -33,13 +33,13 @@ try() {
         ;;
     *) echo "this test has no command for the action $1" >&2 && return 99 ;;
     esac
-    pitcrew "${command[@]}" --dry-run
+    timeout 200 pitcrew "${command[@]}" --dry-run
 }
 
 # holds_in STATE: every action works, or is refused with the table's reason. Being available does
 # not give it something to act on, such as an upgrade to pause.
 holds_in() {
-    local action available reason tried=0
+    local action available reason view tried=0
 
     eventually prints "$1" lab_state
     while IFS=$'\t' read -r -u 4 action available reason; do
@@ -54,6 +54,13 @@ holds_in() {
         tried=$((tried + 1))
     done 4< <(pitcrew cluster actions lab --json | jq -r '.actions[] | [.name, .available, .reason] | @tsv')
     ((tried > 20))
+    for view in status drift doctor events jobs images cost "cluster show" "cluster setup" "slurm show"; do
+        # shellcheck disable=SC2086 # some are two words
+        run timeout 200 pitcrew $view lab
+        echo "$1, $view: $status: $output"
+        ((status <= 4))
+        [[ $output ]]
+    done
     is "$1" lab_state
 }
 
