@@ -318,7 +318,7 @@ bool observe_afresh(Cluster *cluster, bool thorough, int64_t patience_ms)
             settled &= is_settled(&watch->model, since_ms);
             settled &= is_settled(&watch->instances, since_ms);
         }
-        if (settled || clock_now_ms() - since_ms >= patience_ms)
+        if (settled || cluster_is_resting(cluster) || clock_now_ms() - since_ms >= patience_ms)
             return settled;
         task_wait();
     }
@@ -329,7 +329,10 @@ bool observe_thoroughly(Cluster *cluster, Error **err)
     bool settled = observe_afresh(cluster, true, 2 * SLURM_TIMEOUT_MS);
     const Error *error = observe_error(cluster);
 
-    if (error && err)
+    if (!settled && cluster_is_resting(cluster))
+        error_set(err, ERR_UNSAFE, "`pitcrew status` says more.", "the cluster is %s",
+                  CLUSTER_STATE_NAMES[estate_state(cluster->world->estate)]);
+    else if (error && err)
         *err = error_copy(error);
     else if (!settled)
         error_set(err, ERR_TRANSIENT, "Run `pitcrew doctor`.",
