@@ -42,7 +42,7 @@ static const Rule RULES[] = {
      SET_ASIDE, "another form of image wins"},
     {"node", "EnableNodeHealthChecks", SET_ASIDE, "Pitcrew has its own health checks"},
     {"node", "Azure.SingleScaleset Azure.Overprovision", SET_ASIDE, "a pool is one scale set"},
-    {"node", "TerminateNotificationTimeout MaxPrice", SET_ASIDE, "unused by itself"},
+    {"node", "TerminateNotificationTimeout MaxPrice", SET_ASIDE, "of no effect alone"},
     {"node", "EnableTerminateNotification", MARK_IF_ON, "Nodes get no notice of their deletion."},
     {"node", "Interruptible", MARK_IF_ON, "Only pools use Spot."},
     {"node", "Zone", MARK, "Pitcrew does not place machines in zones."},
@@ -54,6 +54,7 @@ static const Rule RULES[] = {
 
     {"volume", "SSD StorageAccountType Persistent", SET_ASIDE,
      "Pitcrew chooses the disks' type, and keeps the data disk"},
+    {"configuration", "cyclecloud.mounts.*.fs_type", SET_ASIDE, "Pitcrew formats the data disk"},
     {"cluster-init", "Optional", SET_ASIDE, NO_SERVER},
     {"*", "run_list", MARK, "Chef is not part of Pitcrew; move the site's recipes to a project."},
 

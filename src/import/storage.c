@@ -335,7 +335,7 @@ void import_storage(Machine *machine)
         if (group_is_off(mount))
             group_set_aside(mount, SWITCHED_OFF);
         else if (is_on_volume(mount))
-            group_close(mount); /* it has met its end with the volume */
+            g_free(group_take(mount, "mountpoint")); /* it has met its end with the volume */
         else if (built_in || is_folder(path, "/sched"))
             group_set_aside(mount, OWN_STORAGE);
         else

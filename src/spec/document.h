@@ -56,6 +56,11 @@ const Value *value_get(const Value *map, const char *key);
 /* Whether the key has a value, or will have. */
 bool value_is_given(const Value *map, const char *key);
 
+static inline bool value_is_pending(const Value *map, const char *key)
+{
+    return value_is_given(map, key) && !value_get(map, key);
+}
+
 /* For changing a tree. A new value lives as long as the document; `text` is copied. */
 Value *value_new(Document *document, ValueKind kind, Place place, const char *text);
 /* As value_get(), but of any kind. */

@@ -168,13 +168,28 @@ static void clone_partitions(json_t *clone, char ***left_out)
     definition_set(clone, "slurm.partitions", json_array_size(kept) ? json_incref(kept) : NULL);
 }
 
+static void clone_extra(json_t *clone, const char *old_name, char ***left_out)
+{
+    const char *extra = json_text_at(clone, "slurm.extra");
+    g_auto(GStrv) lines = g_strsplit(extra ? extra : "", "\n", -1);
+    g_autofree char *machines = g_strconcat("(?<![\\w-])", old_name, "-", NULL);
+    g_autoptr(GString) kept = g_string_new(NULL);
+
+    for (char **line = lines; *line; line++) {
+        if (g_regex_match_simple(machines, *line, 0, 0))
+            note(left_out, "a line of slurm.extra that names machines: %s", *line);
+        else
+            g_string_append_printf(kept, line[1] ? "%s\n" : "%s", *line);
+    }
+    definition_set(clone, "slurm.extra",
+                   kept->str[strspn(kept->str, " \t\n")] ? json_text(kept->str) : NULL);
+}
+
 json_t *definition_clone(const json_t *definition, const char *name, char ***left_out, Error **err)
 {
     g_autoptr(json_t) clone = json_deep_copy(definition);
     g_auto(GStrv) notes = NULL;
     const char *old_name = json_text_at(definition, "name");
-    const char *extra = json_text_at(definition, "slurm.extra");
-    g_autofree char *node_prefix = g_strconcat(old_name, "-", NULL);
 
     if (text_equal(name, old_name)) {
         error_set(err, ERR_INVALID, "Choose another name for the new cluster.",
@@ -191,9 +206,11 @@ json_t *definition_clone(const json_t *definition, const char *name, char ***lef
         note(&notes, "scheduler.data_disk, which holds the files of %s", old_name);
         definition_set(clone, "scheduler.data_disk", NULL);
     }
-    if (extra && strstr(extra, node_prefix)) {
-        note(&notes, "slurm.extra, which names machines of %s", old_name);
-        definition_set(clone, "slurm.extra", NULL);
+    clone_extra(clone, old_name, &notes);
+    if (json_array_size(json_at(clone, "network.peers")) > 0) {
+        note(&notes, "network.peers: a second peering needs an address space other than %s's",
+             old_name);
+        definition_set(clone, "network.peers", NULL);
     }
 
     json_t *tidy = definition_tidy(clone, err);

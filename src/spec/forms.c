@@ -48,14 +48,34 @@ static bool address_is_sound(const GMatchInfo *match)
     return !port || !*port || g_ascii_string_to_unsigned(port, 10, 1, HIGHEST_PORT, NULL, NULL);
 }
 
+/* The patterns are a fixed few, and compiling them is most of the work of reading a file. */
+static const GRegex *compiled(const char *pattern)
+{
+    static GHashTable *known;
+    static GMutex lock;
+
+    g_mutex_lock(&lock);
+    if (!known)
+        known = g_hash_table_new(g_str_hash, g_str_equal);
+
+    GRegex *regex = g_hash_table_lookup(known, pattern);
+
+    if (!regex) {
+        g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
+
+        regex = g_regex_new(whole, 0, 0, NULL);
+        g_assert(regex);
+        g_hash_table_insert(known, g_strdup(pattern), regex);
+    }
+    g_mutex_unlock(&lock);
+    return regex;
+}
+
 bool form_matches(const char *pattern, const char *text)
 {
-    g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
-    g_autoptr(GRegex) regex = g_regex_new(whole, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
-    g_assert(regex);
-    return g_utf8_validate(text, -1, NULL) && g_regex_match(regex, text, 0, &match) &&
+    return g_utf8_validate(text, -1, NULL) && g_regex_match(compiled(pattern), text, 0, &match) &&
            address_is_sound(match);
 }
 

@@ -95,7 +95,8 @@ static bool name_nodes(PoolDraft *draft, const char *prefix, const Value *writte
             scale->keep_alive[kept++] = g_strdup(name);
         scale->names[named++] = g_steal_pointer(&name);
     }
-    if (g_hash_table_size(wanted) == 0 || scale->max == 0)
+    if (g_hash_table_size(wanted) == 0 || value_is_pending(written, "max_nodes") ||
+        value_is_pending(written, "nodes") || value_is_pending(written, "retired"))
         return true;
 
     g_autofree char **strangers = (char **)g_hash_table_get_keys_as_array(wanted, NULL);
@@ -118,11 +119,11 @@ static bool settle_kind(PoolDraft *draft, const Value *written, Error **err)
                 pool->kind = (PoolKind)i;
         }
     }
-    if (pool->spot && pool->kind == POOL_HPC)
+    if (pool->spot && pool->kind == POOL_HPC && !value_is_pending(written, "kind"))
         return refuse_key(err, written, "pools", "spot",
                           "is not for an hpc pool, where one eviction ends a job on many nodes",
                           "Write \"kind: htc\", or remove it.");
-    if (pool->max_price && !pool->spot)
+    if (pool->max_price && !pool->spot && !value_is_pending(written, "spot"))
         return refuse_key(err, written, "pools", "max_price", "is for Spot VMs",
                           "Add \"spot: true\", or remove it.");
     return true;

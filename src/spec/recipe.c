@@ -52,7 +52,7 @@ static bool settle_mounts(GPtrArray *mounts, const Value *list, bool everywhere,
             if (!settle_own_storage(mount, written, everywhere, err))
                 return false;
         } else if (!value_is_given(written, "export")) {
-            if (mount->type != MOUNT_LUSTRE)
+            if (mount->type != MOUNT_LUSTRE && !value_is_pending(written, "type"))
                 return refuse(err, written->place,
                               "Add \"export:\", with the folder's path on the server.",
                               "the mount has an address but no export");
