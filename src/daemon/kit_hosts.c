@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/each.h"
+#include "common/hostlist.h"
 #include "common/text.h"
 
 #define NODE_TABLE_KEY "hosts"
@@ -97,18 +98,28 @@ static const char *name_in(const json_t *entry)
     return json_string_value(json_array_get(json_at(entry, "names"), 0));
 }
 
+static void add_absent(json_t *table, char *const *names, GHashTable *listed)
+{
+    for (; names && *names; names++) {
+        if (g_hash_table_add(listed, g_strdup(*names)))
+            add_entry(table, NOWHERE, *names);
+    }
+}
+
 /* slurmctld also writes to nodes that have no VM yet, as when their job is cancelled. It looks a
  * name up under a lock that every message needs, and Debian's tries an unknown one for ten seconds.
  * A few such nodes would starve the others' pings until Slurm set them down. */
-static json_t *with_absent_nodes(json_t *table, const Spec *spec, GHashTable *listed)
+static json_t *with_absent_nodes(json_t *table, const Kits *kits, GHashTable *listed)
 {
     json_t *whole = json_copy(table);
 
-    EACH (const PoolSpec, pool, spec->pools) {
-        for (char **name = pool->managed->scale.names; name && *name; name++) {
-            if (!g_hash_table_contains(listed, *name))
-                add_entry(whole, NOWHERE, *name);
-        }
+    EACH (const PoolSpec, pool, kits->cluster->spec->pools)
+        add_absent(whole, pool->managed->scale.names, listed);
+    /* For those that are leaving. */
+    JSON_EACH (group, json_at(kits->accepted, "conf.nodes")) {
+        g_auto(GStrv) names = hostlist_expand(json_text_at(group, "names"), NULL);
+
+        add_absent(whole, names, listed);
     }
     return whole;
 }
@@ -120,22 +131,22 @@ static void make_table(Kits *kits, bool complete)
     Cluster *cluster = kits->cluster;
     g_autoptr(json_t) stored = kit_recall(cluster->daemon, cluster->spec->name, NODE_TABLE_KEY);
     g_autoptr(json_t) nodes = json_array();
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_t *table = json_array();
 
     EACH (const KitHost, host, kits->hosts) {
         add_entry(host->role == KIT_COMPUTE ? nodes : table, host->address, host->name);
-        g_hash_table_add(listed, host->name);
+        g_hash_table_add(listed, g_strdup(host->name));
     }
     JSON_EACH (entry, complete ? NULL : stored) {
-        if (g_hash_table_add(listed, (char *)name_in(entry)))
+        if (g_hash_table_add(listed, g_strdup(name_in(entry))))
             json_array_append(nodes, entry);
     }
     if (!json_equal(nodes, stored))
         kit_remember(cluster->daemon, cluster->spec->name, NODE_TABLE_KEY, nodes);
     json_array_extend(table, nodes);
     row_set_json(&kits->table, table);
-    row_set_json(&kits->scheduler_table, with_absent_nodes(table, cluster->spec, listed));
+    row_set_json(&kits->scheduler_table, with_absent_nodes(table, kits, listed));
     kits->table_is_complete = complete;
     kits->table_version = cluster->version;
     kits->serial++;

@@ -192,13 +192,17 @@ static void ensure_access(Run *run)
                 (File){"/etc/sudoers.d/" GROUP, sudoers->len ? sudoers->str : NULL, .mode = 0440});
 }
 
+/* Early, so that a bad mount or account cannot keep a removed key alive. */
+void stage_keys(Run *run)
+{
+    ensure_access(run);
+    ensure_sshd_rule(run);
+}
+
 void stage_accounts(Run *run)
 {
     ensure_service_account(run, "slurm", SLURM_UID, ARGV("slurmctld", "slurmdbd"));
     ensure_service_account(run, "munge", MUNGE_UID, ARGV("munge"));
-    ensure_sshd_rule(run);
-    /* First, so that trouble with one account cannot hold up the revoking of another. */
-    ensure_access(run);
 
     g_autofree char *members = g_strconcat(",", group_field(run, GROUP, 3), ",", NULL);
 

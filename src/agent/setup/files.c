@@ -6,6 +6,8 @@
 /* {path: the hash of what we wrote there} */
 #define WRITTEN_FILE SETUP_DIR "/files.json"
 #define RESTART_KEY_FILE SETUP_DIR "/restart-key"
+/* Not on-failure: a daemon that rejects its files must stay down, for set-up to see that. */
+#define AFTER_A_CRASH "\n[Service]\nRestart=on-abnormal\nRestartSec=2\n"
 
 static const char BOOT_SERVICE[] = "[Unit]\n"
                                    "Description=Pitcrew: host name, mounts and scratch space\n"
@@ -130,9 +132,9 @@ void stage_files(Run *run)
     const char *key = kit_text(run->kit, "slurm.restart_key", "");
 
     ensure_file(run, (File){UNIT_DIR "/" BOOT_UNIT, BOOT_SERVICE, .debt = DEBT_SYSTEMD});
-    ensure_drop_in(run, "slurmdbd", "After=mariadb.service\n");
+    ensure_drop_in(run, "slurmdbd", "After=mariadb.service\n" AFTER_A_CRASH);
     ensure_drop_in(run, "slurmctld",
-                   "After=slurmdbd.service\nAssertPathIsMountPoint=" KIT_DATA "\n");
+                   "After=slurmdbd.service\nAssertPathIsMountPoint=" KIT_DATA "\n" AFTER_A_CRASH);
     ensure_drop_in(run, "slurmd",
                    run_text(run, "%s\n[Service]\nEnvironmentFile=-" FIRST_START_FILE "\n",
                             mount_assertions(run)));

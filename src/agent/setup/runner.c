@@ -32,6 +32,7 @@ typedef struct {
 static const Stage STAGES[] = {
     {"cloud-init", stage_cloud_init, 60},
     {"host", stage_host, 2, .at_boot = true},
+    {"keys", stage_keys, 2},
     {"disk", stage_disk, 5, .scheduler_only = true, .at_boot = true},
     {"mounts", stage_mounts, 5, .at_boot = true},
     {"exports", stage_exports, 15, .scheduler_only = true},
