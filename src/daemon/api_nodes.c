@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "core/pitstop.h"
+#include "daemon/heads.h"
 #include "daemon/observe.h"
 #include "daemon/plan.h"
 
@@ -132,22 +133,44 @@ static char *fingerprint(const char *key)
     return g_strdup_printf("SHA256:%.*s", (int)strcspn(encoded, "="), encoded);
 }
 
+/* The name that its key is pinned by, and its address; both for g_free(). */
+static bool find_host(const Cluster *cluster, const char *name, char **pin, char **address,
+                      Error **err)
+{
+    const Spec *spec = cluster->spec;
+    const Machine *machine = world_machine_of_node(cluster->world, name);
+    bool scheduler = text_equal(name, "scheduler") || text_equal(name, spec->scheduler_host);
+    g_autofree char *head_name =
+        scheduler ? g_strconcat(spec->name, "-scheduler", NULL) : g_strdup(name);
+    Head head = {.vm_id = spec->scheduler_host, .address = spec->scheduler_host};
+
+    if (machine) {
+        head = (Head){.vm_id = machine->vm_id, .address = machine->instance->address};
+    } else if (spec->managed ? !heads_find(cluster, head_name, &head) : !scheduler) {
+        error_set(err, ERR_INVALID, "Give a machine that `pitcrew status` lists, or \"scheduler\".",
+                  "there is no machine named %s", name);
+        return false;
+    }
+    if (!head.vm_id || !head.address) {
+        error_set(err, ERR_TRANSIENT, "Try again once it is up.", "%s has no address", name);
+        return false;
+    }
+    *pin = g_strdup(head.vm_id);
+    *address = g_strdup(head.address);
+    return true;
+}
+
 /* The key that the host presents now goes into `keys`, under the name that it is pinned by. */
 static bool examine_host(const Request *request, const char *name, json_t *keys, json_t *changes,
                          Error **err)
 {
     Cluster *cluster = request->cluster;
-    const Machine *machine = world_machine_of_node(cluster->world, name);
-    bool scheduler = !machine && (text_equal(name, "scheduler") ||
-                                  text_equal(name, cluster->spec->scheduler_host));
+    g_autofree char *pin = NULL, *address = NULL;
 
-    if (!machine && !scheduler) {
-        error_set(err, ERR_INVALID, "Give a node that `pitcrew status` lists, or \"scheduler\".",
-                  "there is no node named %s", name);
+    if (!find_host(cluster, name, &pin, &address, err))
         return false;
-    }
-    g_autofree char *pin = g_strdup(machine ? machine->vm_id : cluster->spec->scheduler_host);
-    g_autofree char *key = scan_key(cluster, machine ? machine->instance->address : pin, err);
+
+    g_autofree char *key = scan_key(cluster, address, err);
     const char *shown = json_string_value(json_object_get(json_at(request->input, "keys"), pin));
     g_autofree char *was = fingerprint(g_hash_table_lookup(cluster->host_keys, pin));
     g_autofree char *now = fingerprint(key);
