@@ -29,8 +29,8 @@ StandIn *standin_new(struct event_base *loop, Cloud *cloud, const StandInConfig 
 void standin_free(StandIn *server);
 
 /* The node that a VM of its scale set is, as the cloud creates it; borrowed while the VM exists.
- * One that somebody else has asked for gets the first free name. */
-const char *standin_name_vm(void *server, const char *vm_id);
+ * One that somebody else has asked for gets the first free name. `arg` is the StandIn. */
+const char *standin_name_vm(void *arg, const char *vm_id);
 /* Once the scale set exists: tags it, and appends a `cyclecloud` section to the cluster file. */
 bool standin_take_over(StandIn *server, const char *cluster_file, Error **err);
 

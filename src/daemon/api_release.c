@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "core/repair.h"
 #include "core/rollout.h"
+#include "daemon/align.h"
 #include "daemon/hooks.h"
 #include "daemon/observe.h"
 #include "daemon/tally.h"
@@ -22,6 +23,10 @@ static bool may_release(const Cluster *cluster, bool force, Error **err)
         error_set(err, ERR_UNSAFE, "Let it finish, or cancel it or roll it back.",
                   "an upgrade of %s is under way (%s)", cluster->spec->name,
                   rollout_state(world->rollout));
+        return false;
+    }
+    if (align_is_under_way(cluster)) {
+        error_set(err, ERR_UNSAFE, "Wait until it is done.", "a node array is being aligned");
         return false;
     }
     EACH (const Repair, repair, world->repairs) {

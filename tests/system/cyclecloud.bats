@@ -20,7 +20,7 @@ slurm_is() {
 }
 
 parameters() {
-    pitcrew-sandbox exec -- "$SERVER/cyclecloud" export_parameters demo | jq -Src "${1:-.}"
+    pitcrew-sandbox exec -- "$SERVER/cyclecloud" export_parameters demo | jq -Sc .
 }
 
 # The last word of each call by which Pitcrew has changed something in CycleCloud.
@@ -97,7 +97,7 @@ password_stays_secret() {
     is "(null)" exceptions
     # The temporary disk still had the old disk's run-once markers.
     for node in demo-hpc-{1..4}; do
-        on $node test -s /etc/site-tools
+        on "$node" test -s /etc/site-tools
     done
 
     run -1 pitcrew drift demo
@@ -169,9 +169,15 @@ password_stays_secret() {
     BUDGET=3
     begin 2.3.0 --auto-approve --max-unavailable 2
     eventually prints 2.3.0 models
+    # So the model stays as it is, and nobody can close the new node in time.
+    fault daemon stop
+    cloud_is reimage-time 1s
     job=$(queue_job eager --nodelist=demo-hpc-3)
     slurm scontrol update nodename=demo-hpc-3 state=power_up
     eventually prints 2.3.0 vm_field demo-hpc-3 version
+    eventually on demo-hpc-3 systemctl --quiet is-active slurmd
+    eventually eval '[[ $(slurm_field demo-hpc-3 StateComplete) != *power* ]]'
+    fault daemon start
 
     run -3 watch
     is "1.0.0 1.0.0 1.0.0" versions
@@ -220,7 +226,7 @@ password_stays_secret() {
     said "-p before.json -P HPCImageName=pitcrew:sandbox:hpc:2.0.0 --force"
     (cd "$BATS_TEST_TMPDIR" && grep '^  cyclecloud' <<<"$output" | head -n 2 |
         PATH=$SERVER:$PATH pitcrew-sandbox exec -- sh -e)
-    is pitcrew:sandbox:hpc:2.0.0 parameters .HPCImageName
+    is pitcrew:sandbox:hpc:2.0.0 jq -r .HPCImageName <(parameters)
     run -1 pitcrew drift demo
     said "cannot be read without access"
     configure '/partition: hpc/a\    image: 2.0.0'
