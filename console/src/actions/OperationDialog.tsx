@@ -33,7 +33,10 @@ function Form({
   }));
   const [typedName, setTypedName] = useState("");
   const body = isComplete(operation, values, present) ? bodyOf(operation, values, present) : null;
-  const request = useRequest(clusterPath(cluster, operation.path), body);
+  const request = useRequest(
+    operation.shared ? operation.path : clusterPath(cluster, operation.path),
+    body,
+  );
   const ready = request.ready && (!operation.typeName || typedName === cluster);
 
   async function submit() {
@@ -59,12 +62,14 @@ function Form({
             ))}
           </div>
         )}
-        {request.error && <Notice finding={request.error} />}
+        {request.error && !request.plan.error && <Notice finding={request.error} />}
         <section class="dry-run" aria-label="Dry run" aria-live="polite">
           <h3>What will happen</h3>
           {body ? (
             <Loaded from={request.plan} what="Making a dry run">
-              {(plan) => <PlanView plan={plan} />}
+              {(plan) => (
+                <PlanView plan={{ ...plan, changes: operation.describe?.(plan) ?? plan.changes }} />
+              )}
             </Loaded>
           ) : (
             <p class="quiet">The dry run appears here once the form asks for something.</p>

@@ -45,7 +45,7 @@ export function PlanView({ plan }: { plan: Plan }) {
         <ul class="changes">
           {lines.map((line, i) => (
             <li key={i} class={line.startsWith(" ") ? "under" : undefined}>
-              <Prose text={line.trimStart()} />
+              <Prose text={line.trimStart()} whole />
             </li>
           ))}
         </ul>

@@ -1,5 +1,6 @@
 // Everything that can be asked of a whole cluster.
 import type { Plan, Status } from "../api/types";
+import { poolNames } from "../lib/summary";
 import { type Input, type Operation, commas, keyLines, words } from "./operation";
 
 const force: Input = {
@@ -71,7 +72,7 @@ export function clusterOperations(status: Status) {
     key: "pool",
     flag: "--pool",
     label: "Pool",
-    options: status.pools?.map(({ name }) => name) ?? [],
+    options: poolNames(status),
     required: true,
   };
 
@@ -104,6 +105,27 @@ export function clusterOperations(status: Status) {
       path: "/users/revoke",
       command: "user revoke",
       inputs: [userName],
+    },
+    uploadProject: {
+      action: "projects",
+      title: "Upload a project",
+      verb: "Upload",
+      path: "/projects",
+      shared: true,
+      command: "project upload",
+      nameless: true,
+      inputs: [
+        {
+          key: "folder",
+          label: "Folder",
+          hint: "An absolute path on the daemon’s host.",
+          required: true,
+        },
+      ],
+      describe(plan) {
+        const { name, version, outcome } = plan as Record<string, string>;
+        return [`Version ${version} of the project ${name} will be ${outcome}.`];
+      },
     },
     upgradeLogin: {
       action: "upgrade-login",
@@ -298,6 +320,22 @@ export function clusterOperations(status: Status) {
       verb: "Remove",
       path: "/hooks/remove",
       command: "hooks remove",
+    },
+    align: {
+      action: "align",
+      title: "Align CycleCloud’s image",
+      verb: "Align",
+      path: "/align",
+      command: "align",
+      inputs: [
+        pool,
+        {
+          key: "test",
+          flag: "--test",
+          kind: "flag",
+          label: "Then add one node, and revert if that is refused",
+        },
+      ],
     },
     resetBreaker: {
       action: "nodes",

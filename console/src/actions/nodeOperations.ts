@@ -14,7 +14,7 @@ export function nodeOperations(range: string) {
   const nodes: Input = { key: "nodes", label: "Nodes", initial: range, required: true };
   const operation = (verb: string, more: Partial<Operation> = {}): Operation => ({
     action: "nodes",
-    title: verb,
+    title: `${verb} nodes`,
     verb,
     path: `/nodes/${verb.toLowerCase()}`,
     command: `node ${verb.toLowerCase()}`,

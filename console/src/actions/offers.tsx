@@ -9,7 +9,7 @@ import type { Action, Status } from "../api/types";
 import { navigate } from "../lib/router";
 import { Menu, type MenuItem } from "../ui/Menu";
 import { clusterOperations } from "./clusterOperations";
-import type { Operation, Values } from "./operation";
+import type { Operation } from "./operation";
 import type { Asked } from "./OperationDialog";
 
 /** Opens an operation's dialog. The page holds that, so it outlives the button that asked. */
@@ -45,10 +45,9 @@ export function OperationMenu(props: {
       choose: () => ("href" in entry ? navigate(entry.href) : ask({ cluster, operation: entry })),
     };
   });
-  const rank = (item: MenuItem) => (item.destructive ? 2 : item.reason ? 1 : 0);
 
   if (items.length === 0) return null;
-  return <Menu {...props} items={items.sort((a, b) => rank(a) - rank(b))} />;
+  return <Menu {...props} items={items} />;
 }
 
 export function ActionsMenu({ status }: { status: Status }) {
@@ -75,7 +74,7 @@ export function ActionsMenu({ status }: { status: Status }) {
 }
 
 /** An unavailable one still opens its dialog, where the dry run gives the reason. */
-export function OperationButton(props: Asked & { title?: string; look?: string; values?: Values }) {
+export function OperationButton(props: Asked & { title?: string; look?: string }) {
   const { cluster, operation, values } = props;
   const ask = useContext(AskContext);
 

@@ -22,8 +22,9 @@ export interface Operation {
   title: string;
   /** On the button that does it. */
   verb: string;
-  /** After the cluster's own. */
+  /** After the cluster's own, unless it is `shared` by all clusters. */
   path: string;
+  shared?: boolean;
   /** The command before the cluster's name, and what always follows that. */
   command: string;
   operands?: string[];
@@ -38,6 +39,8 @@ export interface Operation {
   shape?: (inputs: Record<string, unknown>) => object;
   /** What the request repeats from the dry run, so that it does no more than was shown. */
   pin?: (plan: Plan) => object;
+  /** What its dry run amounts to, if that lists no changes itself. */
+  describe?: (plan: Plan) => string[];
   /** It destroys something, though its action may not always. */
   destructive?: boolean;
   /** The cluster's name must be typed. */

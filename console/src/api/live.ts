@@ -1,6 +1,6 @@
 // Replies that keep themselves up to date. All who watch one path share one feed, which has at
 // most one request under way, and keeps its last reply while the daemon is away.
-import { useEffect, useReducer, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
 import { type ApiError, asApiError, request } from "./client";
 
 export interface Live<T> {
@@ -49,7 +49,10 @@ class Feed {
 
     clearTimeout(this.timer);
     if (afterMs === undefined || this.watchers.size === 0) return;
-    this.timer = setTimeout(() => void this.load(), this.loadedMs + afterMs - Date.now());
+
+    const waitMs = this.loadedMs + afterMs - Date.now();
+    if (waitMs > 0) this.timer = setTimeout(() => void this.load(), waitMs);
+    else void this.load();
   }
 
   private async load() {
@@ -90,7 +93,7 @@ export function refreshAll() {
 export function useLive<T>(path: string | null, { restMs, pollMs }: Pacing = {}): Live<T> {
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (path === null) return;
     const feed = feeds.get(path) ?? new Feed(path, { restMs, pollMs });
     feeds.set(path, feed);

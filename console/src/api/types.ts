@@ -27,7 +27,6 @@ export interface NodeStatus {
   busy_cores?: number;
   gpus?: number;
   power?: string;
-  boot?: { stages: Stage[] } | null;
   pit_stop: string | null;
   repair: string | null;
   note: string | null;
@@ -306,7 +305,7 @@ export interface NodeDetail {
   evidence: Evidence | null;
   stages: Stage[];
   jobs: Job[];
-  xids?: { time: Time; text: string }[];
+  xids: { time: Time; text: string }[];
 }
 
 export interface Gpu {

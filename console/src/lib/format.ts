@@ -19,7 +19,7 @@ export const naturally = (a: string, b: string) => COLLATOR.compare(a, b);
 
 /** The daemon writes clauses, which may begin with a node's name; that keeps its case. */
 export const sentence = (text: string) =>
-  text.replace(/^[a-z](?=[a-z]*([ ,:]|$))/, (letter) => letter.toUpperCase());
+  text.replace(/^[a-z](?=[a-z]*([ ,;]|$))/, (letter) => letter.toUpperCase());
 /** "awaiting-approval" gives "Awaiting approval". */
 export const label = (word: string) => sentence(word.replace(/[-_]/g, " "));
 

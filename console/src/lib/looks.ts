@@ -133,7 +133,7 @@ export function tally(lens: Lens, nodes: NodeStatus[]): [Look, number][] {
 
 const WORDS: [RegExp, Tone, Look["shape"]][] = [
   [
-    /^(running|done|pass|upgraded|current|verified|repaired|replaced|live|active|ready|ok)$/,
+    /^(running|done|pass|upgraded|current|verified|repaired|replaced|requeued|live|active|ready|ok)$/,
     "good",
     "tick",
   ],

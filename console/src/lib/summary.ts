@@ -1,7 +1,7 @@
 // A cluster in a few lines: what is wrong with it, what Pitcrew is doing to it, and how full it is.
 import { clusterPath, nodePath } from "../api/client";
 import type { NodeStatus, Status, Upgrade } from "../api/types";
-import { count, hostRange, label, sum } from "./format";
+import { count, hostRange, label, sum, unique } from "./format";
 import { type Look, STATE, healthLook, stateLook } from "./looks";
 
 export interface Headline {
@@ -133,3 +133,6 @@ export function loadOf(status: Status) {
     gpus: sum(nodes, (node) => node.gpus),
   };
 }
+
+export const poolNames = ({ pools = [], nodes }: Status) =>
+  unique([...pools.map((pool) => pool.name), ...nodes.map((node) => node.pool)]);

@@ -19,7 +19,7 @@ export function Dialog(props: {
   return (
     <dialog ref={ref} aria-label={props.title} onCancel={props.onClose}>
       <h2>
-        {props.title} <span class="quiet">{props.subject}</span>
+        {props.title} <span class="quiet">· {props.subject}</span>
       </h2>
       {props.children}
     </dialog>

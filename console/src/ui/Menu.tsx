@@ -1,5 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Prose } from "./marks";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 export interface MenuItem {
   title: string;
@@ -9,18 +8,36 @@ export interface MenuItem {
   choose: () => void;
 }
 
+const MOST_IN_A_COLUMN = 12;
 const GAP_PX = 4;
 const MARGIN_PX = 12;
 
-/** Under its button, or as near as the window allows. It is fixed, so that no table clips it. */
-function place(menu: HTMLElement, button: DOMRect) {
-  const lowest = innerHeight - menu.offsetHeight - MARGIN_PX;
-  menu.style.top = `${Math.max(Math.min(button.bottom + GAP_PX, lowest), MARGIN_PX)}px`;
-  menu.style.left = `${Math.max(button.right - menu.offsetWidth, MARGIN_PX)}px`;
+/** Under its button, or above if there is far more room. It is fixed, so that nothing clips it. */
+function place({ style, offsetWidth, offsetHeight }: HTMLElement, button: DOMRect) {
+  const below = innerHeight - button.bottom - MARGIN_PX;
+  const above = button.top - MARGIN_PX;
+  const upwards = offsetHeight > below && above > below;
+
+  style.maxHeight = `${upwards ? above : below}px`;
+  style.top = `${upwards ? button.top - GAP_PX - Math.min(offsetHeight, above) : button.bottom + GAP_PX}px`;
+  style.left = `${Math.max(button.right - offsetWidth, MARGIN_PX)}px`;
+}
+
+/** What can be chosen, then the rest under each reason, and last whatever destroys. */
+function inGroups(items: MenuItem[]): MenuItem[][] {
+  const rank = (item: MenuItem) => (item.destructive ? 2 : 0) + (item.reason ? 1 : 0);
+  const groups = new Map<string, MenuItem[]>();
+
+  for (const item of [...items].sort((a, b) => rank(a) - rank(b))) {
+    const key = `${rank(item)} ${item.reason}`;
+    groups.set(key, [...(groups.get(key) ?? []), item]);
+  }
+  return [...groups.values()];
 }
 
 export function Menu({ title, name, items }: { title: string; name: string; items: MenuItem[] }) {
   const [open, setOpen] = useState(false);
+  const id = useId();
   const button = useRef<HTMLButtonElement>(null);
   const menu = useRef<HTMLDivElement>(null);
 
@@ -34,8 +51,9 @@ export function Menu({ title, name, items }: { title: string; name: string; item
     const dismiss = ({ target }: Event) => {
       if (target !== button.current && !menu.current?.contains(target as Node)) setOpen(false);
     };
-    addEventListener("pointerdown", dismiss);
-    return () => removeEventListener("pointerdown", dismiss);
+    const events = ["pointerdown", "wheel"];
+    events.forEach((event) => addEventListener(event, dismiss));
+    return () => events.forEach((event) => removeEventListener(event, dismiss));
   }, []);
 
   function close() {
@@ -72,24 +90,34 @@ export function Menu({ title, name, items }: { title: string; name: string; item
         {title}
       </button>
       {open && (
-        <div ref={menu} class="menu" role="menu" aria-label={name} onKeyDown={onKeyDown}>
-          {items.map((item, i) => (
-            <button
-              key={item.title}
-              type="button"
-              role="menuitem"
-              tabIndex={i === 0 ? 0 : -1}
-              class={item.destructive ? "destructive" : undefined}
-              aria-disabled={!!item.reason}
-              onClick={() => choose(item)}
-            >
-              {item.title}
-              {item.reason && (
-                <small>
-                  <Prose text={item.reason} />
+        <div
+          ref={menu}
+          class={items.length > MOST_IN_A_COLUMN ? "menu long" : "menu"}
+          role="menu"
+          aria-label={name}
+          onKeyDown={onKeyDown}
+        >
+          {inGroups(items).map((group, i) => (
+            <div key={group[0]?.title} role="group">
+              {group[0]?.reason && (
+                <small id={`${id}-${i}`} aria-hidden="true">
+                  Unavailable: {group[0].reason}.
                 </small>
               )}
-            </button>
+              {group.map((item) => (
+                <button
+                  key={item.title}
+                  type="button"
+                  role="menuitem"
+                  class={item.destructive ? "destructive" : undefined}
+                  aria-disabled={!!item.reason}
+                  aria-describedby={item.reason ? `${id}-${i}` : undefined}
+                  onClick={() => choose(item)}
+                >
+                  {item.title}
+                </button>
+              ))}
+            </div>
           ))}
         </div>
       )}

@@ -69,6 +69,7 @@ export function Loaded<T>(props: {
   children: (data: T) => ComponentChildren;
 }) {
   const { data, error } = props.from;
+
   if (data === undefined) return error ? <Notice finding={error} /> : <Loading what={props.what} />;
   return (
     <>

@@ -55,8 +55,8 @@ export const Meter = ({
   </span>
 );
 
-/** The daemon puts commands between backticks. */
-export function Prose({ text }: { text: string }) {
-  const parts = sentence(text).split(/`([^`]+)`/);
+/** The daemon puts commands between backticks. A clause gets a capital, unless it is `whole`. */
+export function Prose({ text, whole }: { text: string; whole?: boolean }) {
+  const parts = (whole ? text : sentence(text)).split(/`([^`]+)`/);
   return <>{parts.map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>;
 }

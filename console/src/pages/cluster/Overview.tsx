@@ -1,10 +1,11 @@
 import { clusterPath } from "../../api/client";
 import { useCost } from "../../api/feeds";
+import { useMay } from "../../api/session";
 import type { Status } from "../../api/types";
 import { label } from "../../lib/format";
 import { useTitle, useUrl } from "../../lib/router";
 import { problemsOf, verdictOf, workOf } from "../../lib/summary";
-import { Tabs } from "../../ui/layout";
+import { Empty, Tabs } from "../../ui/layout";
 import { State } from "../../ui/marks";
 import { NotFound } from "../NotFound";
 import { Activity } from "./Activity";
@@ -18,6 +19,7 @@ import { Figures, Headlines } from "./Summary";
 import { Users } from "./Users";
 
 const MOST_HEADLINES = 3;
+const FOR_OPERATORS = ["configuration", "users"];
 const TABS = new Map([
   ["nodes", Nodes],
   ["jobs", Jobs],
@@ -34,6 +36,8 @@ export function Overview({ status, tab }: { status: Status; tab: string }) {
   const problems = problemsOf(status);
   const work = workOf(status);
   const verdict = verdictOf(status, problems);
+  const mayReadFiles = useMay()("operator");
+  const names = [...TABS.keys()].filter((name) => mayReadFiles || !FOR_OPERATORS.includes(name));
   const Tab = TABS.get(tab);
   const link = (name: string) =>
     clusterPath(status.name, name === "nodes" ? "" : `/${name}`, by ? { by } : undefined);
@@ -70,10 +74,14 @@ export function Overview({ status, tab }: { status: Status; tab: string }) {
       <section class="panel" aria-label={label(tab)}>
         <Tabs
           name="Details"
-          tabs={Object.fromEntries([...TABS.keys()].map((name) => [label(name), link(name)]))}
+          tabs={Object.fromEntries(names.map((name) => [label(name), link(name)]))}
           current={label(tab)}
         />
-        <Tab status={status} />
+        {names.includes(tab) ? (
+          <Tab status={status} />
+        ) : (
+          <Empty title="This needs the role operator" />
+        )}
       </section>
     </>
   );

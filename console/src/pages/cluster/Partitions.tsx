@@ -2,6 +2,7 @@ import { clusterOperations } from "../../actions/clusterOperations";
 import { OperationButton } from "../../actions/offers";
 import { clusterPath } from "../../api/client";
 import { useLive } from "../../api/live";
+import { useMay } from "../../api/session";
 import type { Partition, Pool, Slurm, Status } from "../../api/types";
 import { number } from "../../lib/format";
 import { Empty, Listing, Loaded, Notice } from "../../ui/layout";
@@ -62,7 +63,8 @@ function Pools({ status, pools }: { status: Status; pools: Pool[] }) {
 export function Partitions({ status }: { status: Status }) {
   const cluster = status.name;
   const seen = useLive<Partition[]>(clusterPath(cluster, "/partitions"), { restMs: 1_000 });
-  const slurm = useLive<Slurm>(status.managed ? clusterPath(cluster, "/slurm") : null, {
+  const mayRead = useMay()("operator") && status.managed;
+  const slurm = useLive<Slurm>(mayRead ? clusterPath(cluster, "/slurm") : null, {
     restMs: 3_000,
   });
   const defined = slurm.data?.partitions ?? [];
@@ -106,9 +108,7 @@ export function Partitions({ status }: { status: Status }) {
               { title: "Partition", value: (partition) => partition.name },
               { title: "State", cell: (one) => <Word word={one.nodes ? "live" : "not-live"} /> },
               { title: "Nodes", value: (partition) => partition.nodes, style: "wide" },
-              ...(status.managed
-                ? [{ title: "Settings", value: settings, style: "wide" as const }]
-                : []),
+              ...(mayRead ? [{ title: "Settings", value: settings, style: "wide" as const }] : []),
               { title: "Size", value: (partition) => partition.node_count, style: "number" },
               { title: "Busy cores", value: (one) => one.busy_cores, cell: load, style: "number" },
             ]}

@@ -52,20 +52,26 @@ export function Checks({ evidence }: { evidence: Evidence | null }) {
   );
 }
 
-export const Xids = ({ xids }: { xids: NonNullable<NodeDetail["xids"]> }) => (
-  <Panel title="Xid events">
-    <Table
-      name="Xid events"
-      rows={[...xids].sort((a, b) => b.time.localeCompare(a.time))}
-      pageRows={10}
-      empty={<Empty title="No check has found one" />}
-      columns={[
-        { title: "Found", cell: (xid) => <When time={xid.time} /> },
-        { title: "Event", value: (xid) => xid.text, style: "wide" },
-      ]}
-    />
-  </Panel>
-);
+/** Those that led to a repair, and any that the latest check has found. */
+export function Xids({ past, evidence }: { past: NodeDetail["xids"]; evidence: Evidence | null }) {
+  const text = evidence?.checks.find(({ name, fault }) => name === "xid" && fault)?.detail;
+  const isNew = evidence && text && past[0]?.text !== text;
+
+  return (
+    <Panel title="Xid events">
+      <Table
+        name="Xid events"
+        rows={isNew ? [{ time: evidence.time, text }, ...past] : past}
+        pageRows={10}
+        empty={<Empty title="None in the latest check, or in any repair" />}
+        columns={[
+          { title: "Found", cell: (xid) => <When time={xid.time} /> },
+          { title: "Event", value: (xid) => xid.text, style: "wide" },
+        ]}
+      />
+    </Panel>
+  );
+}
 
 export function BootStages({ stages }: { stages: Stage[] }) {
   const longest = Math.max(...stages.map((stage) => stage.ms), 1);

@@ -5,7 +5,7 @@ import { clusterPath } from "../../api/client";
 import { useLive } from "../../api/live";
 import { useMay } from "../../api/session";
 import type { NodeDetail, NodeStatus, Status } from "../../api/types";
-import { healthLook, stateLook } from "../../lib/looks";
+import { STATE, healthLook, stateLook } from "../../lib/looks";
 import { useTitle } from "../../lib/router";
 import { Empty, Facts, Loaded, Panel } from "../../ui/layout";
 import { Badge, Prose } from "../../ui/marks";
@@ -46,6 +46,7 @@ function Running({ status, node }: { status: Status; node: NodeStatus }) {
     pollMs: 30_000,
   });
   const mayReadLogs = useMay()("operator");
+  const answers = stateLook(node) !== STATE.service && stateLook(node) !== STATE.booting;
   const evidence = detail.data?.evidence;
 
   return (
@@ -75,10 +76,7 @@ function Running({ status, node }: { status: Status; node: NodeStatus }) {
       <Loaded from={detail}>
         {({ evidence, jobs, stages, xids }) => (
           <div class="columns">
-            <div>
-              <Checks evidence={evidence} />
-              <History cluster={cluster} node={node.name} />
-            </div>
+            <Checks evidence={evidence} />
             <div>
               <Panel title="Jobs">
                 <Table
@@ -89,9 +87,10 @@ function Running({ status, node }: { status: Status; node: NodeStatus }) {
                   empty={<Empty title="No job is running here" />}
                 />
               </Panel>
-              {!!node.gpus && <Gpus cluster={cluster} node={node.name} />}
-              {(!!node.gpus || !!xids?.length) && <Xids xids={xids ?? []} />}
-              {status.managed && <BootStages stages={[...(node.boot?.stages ?? []), ...stages]} />}
+              {!!node.gpus && answers && <Gpus cluster={cluster} node={node.name} />}
+              {(!!node.gpus || xids.length > 0) && <Xids past={xids} evidence={evidence} />}
+              {status.managed && <BootStages stages={stages} />}
+              <History cluster={cluster} node={node.name} />
             </div>
           </div>
         )}

@@ -32,7 +32,7 @@ const memory = ({ memory_used_mib: used, memory_total_mib: total }: Gpu) =>
 
 const GPU_COLUMNS: Column<Gpu>[] = [
   { title: "GPU", value: (gpu) => gpu.index },
-  { title: "Model", value: (gpu) => gpu.name, style: "wide" },
+  { title: "Model", value: (gpu) => gpu.name, style: "minor" },
   { title: "Use", cell: use, style: "number" },
   { title: "Memory", cell: memory, style: "number" },
   { title: "°C", value: (gpu) => gpu.temperature, style: "minor number" },

@@ -24,9 +24,9 @@ function readingsOf(evidence: Evidence | null | undefined): Map<string, Reading>
 }
 
 function changeBetween(before: Reading, after: Reading): string {
-  if (typeof before !== "object" || typeof after !== "object" || !before || !after) {
-    return (before ?? null) === (after ?? null) ? "" : "Changed";
-  }
+  if (!before || !after) return before ? "Only before" : after ? "Only after" : "";
+  if (typeof before === "string" || typeof after === "string")
+    return before === after ? "" : "Changed";
   if (before.status !== after.status) return "Changed";
   if (!before.value || !after.value || before.value === after.value) return "";
   return `${after.value > before.value ? "+" : ""}${number((100 * after.value) / before.value - 100)}%`;

@@ -1,15 +1,16 @@
 // Node by time: jobs, waiting, service and validation; and beside each node, what it waits for.
+import { useRef } from "preact/hooks";
 import { clusterPath } from "../../api/client";
 import { useLive } from "../../api/live";
 import type { Member, Timeline, Upgrade } from "../../api/types";
-import { duration, moment } from "../../lib/format";
+import { duration, hostRange, moment } from "../../lib/format";
 import { stepLook, wordLook } from "../../lib/looks";
 import { PHASES, type Stretch, stretchesOf, ticksBetween } from "../../lib/phases";
 import { useParam } from "../../lib/router";
 import { useNow } from "../../lib/useNow";
 import { useWidth } from "../../lib/useWidth";
 import { Search, matches } from "../../ui/controls";
-import { Empty, Loaded, Panel } from "../../ui/layout";
+import { Empty, Loaded, Loading, Panel } from "../../ui/layout";
 import { NodeLink, Prose, State } from "../../ui/marks";
 import { usePages } from "../../ui/Table";
 
@@ -74,12 +75,18 @@ const inOrder = (members: Member[]) =>
     ? [...members].sort((a, b) => Number(!a.step) - Number(!b.step))
     : members;
 
+/** By node. What is known stays on screen while the page's set of nodes changes. */
+function usePasts(path: string) {
+  const pasts = useRef(new Map<string, Timeline["nodes"][number]>()).current;
+  for (const node of useLive<Timeline>(path || null).data?.nodes ?? []) pasts.set(node.name, node);
+  return pasts;
+}
+
 function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
   const { cluster, upgrade } = props;
-  const timeline = useLive<Timeline>(clusterPath(cluster, "/upgrade/timeline"), {
-    restMs: 250 + upgrade.counts.total,
-  }).data;
   const [members, pager] = usePages(inOrder(props.members), PAGE_ROWS);
+  const nodes = hostRange(members.map((member) => member.name));
+  const pasts = usePasts(nodes && clusterPath(cluster, "/upgrade/timeline", { nodes }));
   const [axis, width] = useWidth<HTMLDivElement>();
   const now = useNow(!upgrade.ended);
 
@@ -87,7 +94,6 @@ function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
   const end = upgrade.ended_at ? Date.parse(upgrade.ended_at) : now;
   const until = Math.max(end, from + SHORTEST_SPAN_MS);
   const scale = { from, until, ticks: ticksBetween(from, until, Math.max(width / TICK_PIXELS, 1)) };
-  const pasts = new Map(timeline?.nodes.map((node) => [node.name, node]));
 
   return (
     <>
@@ -116,6 +122,7 @@ function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
           );
         })}
       </ul>
+      {members.length > 0 && pasts.size === 0 && <Loading what="Reading the journal" />}
       {members.length === 0 && <Empty title="No node to show" />}
       {pager}
     </>

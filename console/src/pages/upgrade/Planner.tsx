@@ -15,6 +15,7 @@ import { clusterPath } from "../../api/client";
 import type { Status, UpgradePlan } from "../../api/types";
 import { bytes, count, hostRange, imageVersion, unique } from "../../lib/format";
 import { navigate } from "../../lib/router";
+import { poolNames } from "../../lib/summary";
 import { Field } from "../../ui/controls";
 import { Command, Loaded, Notice, Panel } from "../../ui/layout";
 import { ImagePicker } from "./ImagePicker";
@@ -108,10 +109,7 @@ function useForecasts(values: Values, plan: UpgradePlan | undefined): Forecasts 
 
 export function Planner({ status }: { status: Status }) {
   const cluster = status.name;
-  const pools = unique([
-    ...(status.pools ?? []).map((one) => one.name),
-    ...status.nodes.map((one) => one.pool),
-  ]);
+  const pools = poolNames(status);
   const [typed, setTyped] = useState<Values>({ pool: pools[0] ?? "", pace: "balanced" });
   const set = (key: string) => (value: string) => setTyped((old) => ({ ...old, [key]: value }));
   const values = typed.pace === "window" ? { ...typed, max_unavailable: "100%" } : typed;
