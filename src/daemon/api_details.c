@@ -37,7 +37,18 @@ static json_t *boot_stages(const World *world, const Machine *machine)
     return json_array();
 }
 
-/* Each Xid that called for something has a repair, even one that was only observed. */
+/* What the check of that name has found, be it only an application's fault; or NULL. */
+static const char *xid_in(const json_t *evidence)
+{
+    JSON_EACH (check, json_at(evidence, "checks")) {
+        if (text_equal(json_text_at(check, "name"), "xid") && json_at(check, "fault"))
+            return json_text_at(check, "detail");
+    }
+    return NULL;
+}
+
+/* Each Xid that called for something has a repair, even one that was only observed. The repair may
+ * be named after another check, as when a GPU is lost. */
 static json_t *xids_of(const Cluster *cluster, const Machine *machine, Error **err)
 {
     RowQuery query = {.field = "vm_id", .text = machine->vm_id, .limit = REPAIRS_SEARCHED};
@@ -46,10 +57,14 @@ static json_t *xids_of(const Cluster *cluster, const Machine *machine, Error **e
     json_t *xids = repairs ? json_array() : NULL;
 
     JSON_EACH (repair, repairs) {
-        if (text_equal(json_text_at(repair, "check"), "xid"))
-            json_array_append_new(xids, json_pack("{so sO?}", "time",
+        const char *text = text_equal(json_text_at(repair, "check"), "xid")
+                               ? json_text_at(repair, "detail")
+                               : xid_in(json_at(repair, "first"));
+
+        if (text)
+            json_array_append_new(xids, json_pack("{so so}", "time",
                                                   json_time(json_int_at(repair, "started_ms")),
-                                                  "text", json_at(repair, "detail")));
+                                                  "text", json_text(text)));
     }
     return xids;
 }
