@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/options.h"
+#include "agent/settings.h"
 #include "agent/setup/runner.h"
 #include "agent/setup/stages.h"
 #include "agent/setup/unit.h"
@@ -221,6 +222,8 @@ json_t *setup_inspect(const Node *node, json_t *request, Error **err)
 
     if (!runner_prepare(node, NULL, err) || (hosts && !apply_hosts(node, hosts, err)))
         return NULL;
+    /* A new agent has taken the place of the one that the boot unit's link led to. */
+    settings_link_agent(node, NULL);
     runner_wait(node, json_int_at(request, "wait_ms"));
 
     json_t *report = runner_report(node);

@@ -14,7 +14,7 @@
  *   *munge_key   base64, of 32 to 1024 bytes
  *    cloud_init  true if the VM was given customData, which must then have run
  *    hosts       [{*address, *names: [...]}], for /etc/hosts
- *    export_to   the scheduler's: the subnet, as a CIDR, that may mount its bind mounts' sources
+ *    address     its own. The scheduler exports its bind mounts' sources to the subnet of that.
  *    mounts      [{*path, *type: "nfs" or "lustre", *source: "HOST:/EXPORT", options}]
  *                The scheduler's own view of an export is {type: "bind", source: "/data/shared"}.
  *    homes       the folder that holds them; the scheduler makes each one, once

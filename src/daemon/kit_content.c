@@ -195,7 +195,6 @@ static json_t *scheduler_kit(const Stock *stock, Error **err)
                       : NULL;
 
     json_object_set(kit, "accounting", database);
-    json_object_set_new(kit, "export_to", json_text(stock->managed->network.address_space));
     return sealed(kit);
 }
 
@@ -298,6 +297,7 @@ json_t *kit_for(const Kits *kits, const KitHost *host)
     json_object_set_new(kit, "config", config);
     json_object_set_new(kit, "hash", json_string(hash));
     json_object_set_new(kit, "name", json_string(host->name));
+    json_object_set_new(kit, "address", json_string(host->address));
     json_object_set(kit, "hosts", kit_table(kits, host));
     return kit;
 }

@@ -50,6 +50,8 @@ state_of_job() {
     said "private key"
     run -2 pitcrew keys set lab /dev/null --yes
     said "nobody could log in"
+    run -2 pitcrew user add lab video "$KEYS/user2.pub" --yes
+    said "system groups"
     pitcrew keys set lab "$KEYS/second.pub" --dry-run
     is 1 eval 'pitcrew cluster setup lab --json | jq .version'
 
@@ -81,6 +83,7 @@ state_of_job() {
     on lab-login-1 sh -c 'rm /etc/ssh/ssh_host_*; ssh-keygen -A; systemctl restart ssh'
     run -255 connect --identity "$KEYS/second" -- true
     said "Host key verification failed"
+    is lab-scheduler connect scheduler --direct --identity "$KEYS/second" -- hostname
 
     pitcrew events lab | grep -q 'root revoked user user2'
     is RUNNING state_of_job busy
@@ -110,13 +113,21 @@ state_of_job() {
 
     # Only the controller looks for a plugin.
     run -3 pitcrew slurm set lab --line PriorityType=priority/nonesuch --yes --wait
-    said nonesuch
+    said "cannot find priority plugin"
     despite_a_crash slurm set lab --line JobSubmitPlugins=nonesuch
     run ! slurm grep nonesuch /etc/slurm/slurm.conf
     run ! on lab-hpc-1 grep nonesuch /etc/slurm/slurm.conf
     is 2 eval 'pitcrew slurm history lab | grep -c "pitcrew undid"'
     run -0 pitcrew slurm diff lab 2
     said "+ MinJobAge=777"
+
+    pitcrew slurm set lab --partition hpc --option MaxTime=120 --yes --wait
+    is 2:00:00 slurm sinfo --noheader --partition=hpc --format=%l
+
+    # A name that does not resolve would stall the controller.
+    slurm getent hosts lab-hpc-4
+    slurm systemctl kill --signal=KILL slurmctld
+    eventually prints 1 slurm systemctl show --value --property=NRestarts slurmctld
 
     pitcrew slurm revert lab 1 --yes --wait
     is 300 setting MinJobAge
@@ -164,4 +175,46 @@ state_of_job() {
     run ! on lab-hpc-1 grep KillWiat /etc/slurm/site.conf
     slurm sed -i /KillWiat/d /etc/slurm/site.conf
     is RUNNING state_of_job busy
+}
+
+# bats test_tags=full
+@test "the network, homes, scratch space and accounting can be the site's own, and come back after a reboot" {
+    up_empty
+    printf '%s\r\n' "it's #1\\" >"$KEYS/password"
+    chmod 600 "$KEYS/password"
+    cat >"$KEYS/database" <<'END'
+#!/bin/sh -e
+mariadb-install-db --user=mysql --skip-test-db
+systemctl enable --now mariadb
+mariadb <<'SQL'
+CREATE USER site@localhost IDENTIFIED BY "it's #1\\";
+GRANT ALL ON jobs.* TO site@localhost;
+SQL
+END
+    create_lab 'network: {subnet: site-network/site/hpc}' 'homes: /people' 'mounts:
+  - {path: /people, address: 10.77.0.8, export: /export/home}
+  - {path: /scratch, type: lustre, address: 10.77.0.9}' \
+        'scheduler: {size: Standard_D2s_v5, cloud_init_file: database}' \
+        'slurm: {database: {host: 127.0.0.1, user: site, name: jobs, password_file: password}}' \
+        'pools: [{name: hpc, kind: htc, size: Standard_D2s_v5, nodes: 1}]'
+    eventually prints 1 idle_nodes
+
+    slurm install -d -m 1777 /scratch/all
+    log_in user1 user1 lab-scheduler "sbatch --wait --job-name=mine --output=out --wrap='hostname | tee /scratch/all/out'"
+    is lab-hpc-1 cat "$PITCREW_HOME/sandbox/filers/10.77.0.8/export/home/user1/out"
+    is lab-hpc-1 cat "$PITCREW_HOME/sandbox/filers/10.77.0.9/lustre/lustrefs/all/out"
+    eventually prints mine slurm mariadb --skip-column-names -e 'SELECT job_name FROM jobs.lab_job_table'
+
+    slurm sh -c 'echo kept >/shared/note'
+    pitcrew cluster restart lab --yes --wait
+    is "kept lab-hpc-1" slurm sh -c 'cat /shared/note /people/user1/out | xargs'
+    is "kept lab-hpc-1" on lab-hpc-1 sh -c 'cat /shared/note /scratch/all/out | xargs'
+    is '[]' eval 'pitcrew cluster reconfigure lab --yes --json | jq -c .changes'
+
+    # A mount that fails must not keep a revoked person in.
+    slurm sh -c 'echo "other:/x /scratch nfs noauto 0 0" >>/etc/fstab'
+    run -1 pitcrew user revoke lab user1 --yes --wait
+    said "already has a mount at /scratch"
+    shut_out user1 user1 lab-scheduler
+    shut_out user1 user1 lab-hpc-1
 }

@@ -86,11 +86,6 @@ static bool is_address(const json_t *value)
                               inet_pton(AF_INET6, json_string_value(value), &room) == 1);
 }
 
-static bool is_subnet(const json_t *value)
-{
-    return is_made_of(json_string_value(value), DIGITS "./");
-}
-
 static bool is_mode(const json_t *value)
 {
     return is_made_of(json_string_value(value), "01234567") && json_string_length(value) <= 4;
@@ -210,7 +205,7 @@ static const Field KIT_FIELDS[] = {
     {"munge_key", is_munge_key, "32 to 1024 bytes in base64", true},
     {"cloud_init", is_flag, "true or false"},
     {"hosts", is_objects, "a list of objects", .inner = HOST_FIELDS},
-    {"export_to", is_subnet, "an address range"},
+    {"address", is_address, "an IP address"},
     {"mounts", is_objects, "a list of objects", .inner = MOUNT_FIELDS},
     {"homes", is_tidy_path, "an absolute path"},
     {"users", is_objects, "a list of objects", .inner = USER_FIELDS},

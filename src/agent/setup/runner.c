@@ -325,6 +325,9 @@ bool runner_boot(const Node *node, Error **err)
                 stage_run(&STAGES[i], run);
         }
     }
+    /* The daemon then starts a whole run, and shows how that fares. */
+    if (run->failure)
+        save(node, DUE_FILE, json_null());
     if (turn >= 0)
         close(turn);
     return run_succeeded(run, err);

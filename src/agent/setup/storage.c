@@ -3,6 +3,7 @@
  * A disk is formatted only if blkid finds nothing at all on it. A mount that is in use is never
  * taken away.
  */
+#include <arpa/inet.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -16,7 +17,7 @@
 #define DEBT_EXPORTS "exports"
 #define DISK_REMEDY "Check the disk at LUN 0 of the scheduler. Nothing on it has been changed."
 
-enum { BLKID_FOUND_NOTHING = 2 };
+enum { BLKID_FOUND_NOTHING = 2, SHORTEST_PREFIX = 8, LONGEST_PREFIX = 29 };
 
 /* As Azure's udev rules name LUN 0, on SCSI and on NVMe. */
 static const char *const DISK_NAMES[] = {"/dev/disk/azure/scsi1/lun0",
@@ -236,21 +237,44 @@ void stage_mounts(Run *run)
         ensure_mounted(run, entry);
 }
 
+/* The one that the cloud has put this machine in, as a CIDR. */
+static const char *own_subnet(Run *run)
+{
+    const char *address = kit_text(run->kit, "address", "");
+    const char *said = run_ask(run, ARGV("ip", "-o", "-4", "address", "show", "to", address));
+    const char *slash = said ? strchr(said, '/') : NULL;
+    uint64_t bits = slash ? g_ascii_strtoull(slash + 1, NULL, 10) : 0;
+    struct in_addr network;
+
+    if (bits < SHORTEST_PREFIX || bits > LONGEST_PREFIX ||
+        inet_pton(AF_INET, address, &network) != 1) {
+        run_fail(run, said, "Use an image that has iproute2, and leave its address to DHCP.",
+                 "cannot tell which subnet %s is in", address);
+        return "";
+    }
+    network.s_addr &= htonl(UINT32_MAX << (32 - bits));
+    return run_text(run, "%s/%d", inet_ntoa(network), (int)bits);
+}
+
 /* With `mountpoint`, the bare folder on the OS disk is never exported in the data disk's place. */
 void stage_exports(Run *run)
 {
-    const char *subnet = json_text_at(run->kit, "export_to");
+    const char *subnet = NULL;
     g_autoptr(GString) lines = g_string_new(NULL);
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
 
     JSON_EACH (mount, json_at(run->kit, "mounts")) {
-        if (!subnet || !is_bind(mount))
+        if (!is_bind(mount))
             continue;
+        subnet = subnet ? subnet : own_subnet(run);
         g_ptr_array_add(folders, (char *)json_text_at(mount, "source"));
         g_string_append_printf(
             lines, "%s %s(rw,sync,no_root_squash,no_subtree_check,mountpoint=" KIT_DATA ")\n",
             escaped(run, json_text_at(mount, "source")), subnet);
     }
+    /* Before its package starts it. The usual eight threads are for a few clients. */
+    ensure_file(
+        run, (File){"/etc/nfs.conf.d/pitcrew.conf", folders->len ? "[nfsd]\nthreads=64\n" : NULL});
     if (folders->len > 0 && !run_has_tool("exportfs"))
         install(run, "an NFS server", (Packages){ARGV("nfs-kernel-server"), ARGV("nfs-utils")});
     ensure_file(run, (File){"/etc/exports.d/pitcrew.exports", folders->len ? lines->str : NULL,

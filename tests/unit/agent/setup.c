@@ -93,6 +93,20 @@ static void test_a_dead_runner_is_a_failure(void)
     expect_setup(fake, "one", 0, "failed", "set-up hung or was killed");
 }
 
+static void test_a_failed_boot_asks_for_the_kit(void)
+{
+    g_autoptr(Fake) fake = node_in_cloud_init();
+    g_autofree char *kit = kit_text_with("");
+    g_autofree char *link = g_build_filename(fake->node.state_dir, "agent", NULL);
+
+    fake_write(fake, KIT_FILE, kit);
+    fake_write(fake, SETUP_DIR "/report.json", "{\"hash\": \"one\", \"state\": \"passed\"}");
+    fake_tool(fake, "hostname", "exit 1");
+    g_assert_false(runner_boot(&fake->node, NULL));
+    expect_setup(fake, "one", 0, "wanted", "waiting for*");
+    g_assert_true(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
+}
+
 static void test_user_data_needs_cloud_init(void)
 {
     g_autoptr(Fake) fake = fake_new();
@@ -148,7 +162,7 @@ static void test_refuses_texts_that_would_escape(void)
         {"'munge_key': 'AAAA'", "*munge_key must be*"},
         {"'hosts': [{'address': '10.0.0.1 x', 'names': ['a']}]", "*hosts?0?.address*"},
         {"'hosts': [{'address': '10.0.0.1', 'names': ['a\\n1.1.1.1 b']}]", "*hosts?0?.names*"},
-        {"'export_to': '*'", "*export_to*"},
+        {"'address': '*'", "*address*"},
         {"'users': [{'name': 'pitcrew', 'uid': 2000}]", "*users?0?.name*"},
         {"'users': [{'name': '../a', 'uid': 2000}]", "*users?0?.name*"},
         {"'users': [{'name': 'a', 'uid': 0}]", "*users?0?.uid*"},
@@ -193,6 +207,7 @@ static void test_any_kit_is_read_or_refused(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/setup/a-failed-boot-asks-for-the-kit", test_a_failed_boot_asks_for_the_kit);
     g_test_add_func("/setup/a-failure-stands-until-a-reboot", test_a_failure_stands_until_a_reboot);
     g_test_add_func("/setup/the-newest-kit-wins", test_the_newest_kit_wins);
     g_test_add_func("/setup/a-dead-runner-is-a-failure", test_a_dead_runner_is_a_failure);

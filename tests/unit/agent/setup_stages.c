@@ -6,6 +6,7 @@
 #define SCHEDULER "'role': 'scheduler'"
 #define DISK "/dev/disk/azure/scsi1/lun0"
 #define NFS(source) "'mounts': [{'path': '/my data', 'type': 'nfs', 'source': '" source "'}]"
+#define BIND "'mounts': [{'path': '/shared', 'type': 'bind', 'source': '/data/shared'}]"
 #define CONF(text) "'files': [{'path': '/etc/slurm/slurm.conf', 'content': '" text "'}]"
 #define NOTE_CALL "echo \"${0##*/} $*\" >>\"$ROOT/calls\""
 
@@ -108,8 +109,7 @@ static void test_refuses_a_rival_mount(void)
 
 static void test_binds_again_what_is_not_the_data_disk(void)
 {
-    static const char kit[] =
-        SCHEDULER ", 'mounts': [{'path': '/shared', 'type': 'bind', 'source': '/data/shared'}]";
+    static const char kit[] = SCHEDULER ", " BIND;
     g_autoptr(Fake) fake = node_that_mounts();
 
     fake_write(fake, "/data/shared/home", "");
@@ -118,6 +118,21 @@ static void test_binds_again_what_is_not_the_data_disk(void)
                "/dev/sdc /data ext4 rw 0 0\n/dev/root /shared ext4 rw 0 0\n");
     expect_stage(fake, stage_mounts, kit, "write /etc/fstab; mount /shared");
     expect_file(fake, "/etc/fstab", "*/data/shared /shared none *noauto*");
+}
+
+static void test_exports_only_to_its_own_subnet(void)
+{
+    static const char kit[] = SCHEDULER ", 'address': '10.9.5.4', " BIND;
+    g_autoptr(Fake) fake = fake_new();
+
+    fake_tool(fake, "exportfs", "echo /data/shared");
+    fake_tool(fake, "systemctl", "echo active");
+    fake_tool(fake, "ip", "");
+    expect_stage(fake, stage_exports, kit, "FAILED: cannot tell which subnet 10.9.5.4 is in");
+    expect_file(fake, "/etc/exports.d/pitcrew.exports", NULL);
+    fake_tool(fake, "ip", "echo '2: eth0    inet 10.9.5.4/22 brd 10.9.7.255 scope global eth0'");
+    expect_stage(fake, stage_exports, kit, "*write /etc/exports.d/pitcrew.exports");
+    expect_file(fake, "/etc/exports.d/pitcrew.exports", "/data/shared 10.9.4.0/22(*)\n");
 }
 
 static void vet_users(Run *run)
@@ -285,6 +300,8 @@ int main(int argc, char **argv)
     g_test_add_func("/setup-stages/refuses-a-rival-mount", test_refuses_a_rival_mount);
     g_test_add_func("/setup-stages/binds-again-what-is-not-the-data-disk",
                     test_binds_again_what_is_not_the_data_disk);
+    g_test_add_func("/setup-stages/exports-only-to-its-own-subnet",
+                    test_exports_only_to_its_own_subnet);
     g_test_add_func("/setup-stages/people-must-not-clash-with-the-image",
                     test_people_must_not_clash_with_the_image);
     g_test_add_func("/setup-stages/keeps-files-in-line", test_keeps_files_in_line);
