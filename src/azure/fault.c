@@ -36,7 +36,8 @@ static void describe_one(GString *out, const json_t *error)
     g_autofree char *target = text_line(json_text_at(error, "target"), CODE_CHARS);
     g_autofree char *message = text_line(json_text_at(error, "message"), MESSAGE_CHARS);
 
-    if (!*code && !*message)
+    /* An operation on VMs repeats its error for each of them. */
+    if ((!*code && !*message) || (*message && strstr(out->str, message)))
         return;
     g_string_append_printf(out, "%s%s", out->len ? "; " : "", *code ? code : "error");
     if (*target)

@@ -169,7 +169,7 @@ static void describe_difference(const Cluster *cluster, const Preflight *preflig
                               json_text_at(resource, "name"), action);
     }
     if (cluster->world->estate->stalled || cluster->world->estate->state == CLUSTER_FAILED)
-        json_append_textf(changes, "What failed will be tried again: %s.",
+        json_append_textf(changes, "What failed will be tried again (%s).",
                           cluster->world->estate->why);
 }
 

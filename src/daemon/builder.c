@@ -99,8 +99,13 @@ static void fail(Cluster *cluster, const Error *failure)
 
 static void stall(Cluster *cluster, const Error *failure)
 {
-    cluster->world->estate->stalled = true;
-    fail(cluster, failure);
+    Estate *estate = cluster->world->estate;
+    g_autofree char *remedy = g_strdup_printf(
+        "%s `pitcrew cluster %s` tries again.", failure->remedy ? failure->remedy : "",
+        estate->state == CLUSTER_TERMINATING ? "terminate" : "apply");
+
+    estate->stalled = true;
+    fail(cluster, &(Error){failure->kind, failure->cause, g_strchug(remedy)});
 }
 
 static bool is_called_off(const Cluster *cluster)
@@ -217,8 +222,7 @@ static void watch_heads(Cluster *cluster)
         log_warning("%s: %s", cluster->spec->name, unseen->cause);
     } else if (!estate->stalled && !estate->heads_in_service && !is_called_off(cluster)) {
         if (!json_bool_at(json_array_get(estate->heads, 0), "scheduler"))
-            failure = error_new(ERR_FAILED,
-                                "`pitcrew cluster apply` makes another on the same data disk.",
+            failure = error_new(ERR_FAILED, "Another can be made on the same data disk.",
                                 "the scheduler's VM is gone");
         else
             login_upkeep(cluster, &failure);

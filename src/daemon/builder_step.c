@@ -164,6 +164,9 @@ static void send_write(Step *step, Verdict verdict, const json_t *found)
     json_decref(await_request(step->cluster->azure, &request, &ticket, &refusal));
     if (verdict == VERDICT_MAKE && !(refusal && refusal->kind == ERR_UNKNOWN))
         text_set(&estate->unanswered, NULL);
+    /* Clearing away a failure belongs to the attempt that follows. */
+    if (verdict == VERDICT_SCRAP && step->wanted && !refusal)
+        estate->attempt--;
     text_set(&estate->ticket, ticket);
     cluster_save(step->cluster, NULL, NULL);
     if (refusal) {
