@@ -126,7 +126,7 @@ static const char *source_name(const char *path)
 static json_t *read_parameters(Error **err)
 {
     g_autofree char *text =
-        parameter_file ? file_read_text(parameter_file, TEMPLATE_MAX_BYTES, err) : g_strdup("");
+        parameter_file ? file_read_text(parameter_file, TEMPLATE_MAX_BYTES, err) : g_strdup("{}");
     g_autoptr(json_t) given =
         text
             ? template_read_parameters(text, parameter_file ? source_name(parameter_file) : "", err)

@@ -170,6 +170,25 @@ static void place_nodes(Importer *importer)
     }
 }
 
+/* Stricter than text_nearest(): parameters' names are long, and many differ in a single word. */
+static const char *find_misspelt(const char *name, char *const *candidates)
+{
+    for (; *candidates; candidates++) {
+        const char *other = *candidates;
+        size_t start = 0, end = strlen(name), other_end = strlen(other);
+
+        while (name[start] && g_ascii_tolower(name[start]) == g_ascii_tolower(other[start]))
+            start++;
+        for (; MIN(end, other_end) > start &&
+               g_ascii_tolower(name[end - 1]) == g_ascii_tolower(other[other_end - 1]);
+             end--)
+            other_end--;
+        if (MAX(end, other_end) - start <= 2)
+            return other;
+    }
+    return NULL;
+}
+
 /* What lies outside the cluster's own section. */
 static void account_for_surroundings(Importer *importer)
 {
@@ -186,8 +205,7 @@ static void account_for_surroundings(Importer *importer)
     }
     for (size_t i = 0; template->strangers[i]; i++) {
         const char *name = template->strangers[i];
-        const char *nearest =
-            i < MOST_NODES ? text_nearest(name, (const char *const *)template->parameters) : NULL;
+        const char *nearest = i < MOST_NODES ? find_misspelt(name, template->unset) : NULL;
 
         if (nearest)
             note_mark(importer, NULL, 0, "The template has no parameter %s. Did you mean %s?", name,

@@ -99,8 +99,9 @@ static const Rule *find_rule(const Block *block, const char *key)
 
 static bool sounds_secret(const char *key)
 {
-    static const char *const SIGNS[] = {"password", "passwd",    "secret",     "token",      "_key",
-                                        "apikey",   "accesskey", "accountkey", "credential", NULL};
+    static const char *const SIGNS[] = {"password",   "passwd",     "_pass",  "secret",
+                                        "token",      "_key",       "apikey", "accesskey",
+                                        "accountkey", "credential", NULL};
 
     for (const char *const *sign = SIGNS; *sign; sign++) {
         if (strcasestr(key, *sign))

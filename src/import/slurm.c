@@ -45,9 +45,12 @@ static void import_accounting(Importer *importer)
 {
     g_autofree char *text = take_common(importer, true, ACCOUNTING "enabled");
     g_autoptr(json_t) enabled = json_text(text);
-    bool on = value_is_on(enabled);
+    bool on = false;
 
-    if (on)
+    if (text && !datum_flag(enabled, &on))
+        note_mark(importer, NULL, 0,
+                  ACCOUNTING "enabled is neither true nor false, so accounting was left out.");
+    else if (on)
         import_database(importer);
     else if (text)
         set_aside(importer, SWITCHED_OFF, ACCOUNTING "*");

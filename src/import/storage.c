@@ -98,7 +98,8 @@ static bool is_folder(const json_t *value, const char *folder)
 
 static bool is_stock_folder(const json_t *value)
 {
-    return is_folder(value, SHARED_FOLDER) || is_folder(value, "/sched");
+    return is_folder(value, SHARED_FOLDER) || is_folder(value, "/sched") ||
+           is_folder(value, "/mnt/exports/shared"); /* where CycleCloud's own recipe keeps it */
 }
 
 static Machine *scheduler_of(const Importer *importer)

@@ -144,8 +144,37 @@ static bool is_overruled(const Value *own, const char *key)
     return false;
 }
 
+static char *setting_of(const char *line)
+{
+    return g_strstrip(g_ascii_strdown(line, (gssize)strcspn(line, "=")));
+}
+
+/* The site's lines of slurm.conf, but for the settings that the cluster's own lines give. */
+static Value *merge_lines(Document *document, const Value *own, const Value *usual)
+{
+    g_auto(GStrv) own_lines = g_strsplit(own->text, "\n", -1);
+    g_auto(GStrv) usual_lines = g_strsplit(usual->text, "\n", -1);
+    g_autoptr(GHashTable) given = seen_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (char **line = own_lines; *line; line++)
+        g_hash_table_add(given, setting_of(*line));
+    for (char **line = usual_lines; *line; line++) {
+        g_autofree char *setting = setting_of(*line);
+
+        if (*setting && !g_hash_table_contains(given, setting))
+            g_string_append_printf(text, "%s\n", *line);
+    }
+    return value_new(document, VALUE_TEXT, own->place, g_string_append(text, own->text)->str);
+}
+
+static bool has_lines(const Value *value)
+{
+    return value && value->kind == VALUE_TEXT && !is_mark(value);
+}
+
 /* Makes a new mapping, since an alias may share either of the two. */
-static Value *merge(Document *document, const Value *own, const Value *defaults)
+static Value *merge(Document *document, const char *name, const Value *own, const Value *defaults)
 {
     Value *merged = value_new(document, VALUE_MAP, own->place, NULL);
 
@@ -156,7 +185,10 @@ static Value *merge(Document *document, const Value *own, const Value *defaults)
         if (value->kind == VALUE_NOTHING && usual)
             continue;
         if (is_map(value) && is_map(usual) && !text_equal(key->text, "auth"))
-            value = merge(document, value, usual);
+            value = merge(document, key->text, value, usual);
+        if (text_equal(name, "slurm") && text_equal(key->text, "extra") && has_lines(value) &&
+            has_lines(usual))
+            value = merge_lines(document, value, usual);
         g_ptr_array_add(merged->keys, key);
         g_ptr_array_add(merged->items, value);
     }
@@ -186,7 +218,7 @@ bool layers_merge(Document *document, const Document *defaults, Error **err)
     if (own)
         return refuse(err, value_get(usual, own)->place, "Move it to the cluster's own file.",
                       "%s cannot have a default", own);
-    document->root = merge(document, document->root, usual);
+    document->root = merge(document, NULL, document->root, usual);
     return true;
 }
 

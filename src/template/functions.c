@@ -55,7 +55,7 @@ static json_t *call_size(const Call *call)
     const json_t *whole = argument(call, 0);
 
     if (json_is_array(whole) || json_is_object(whole))
-        return json_integer((json_int_t)(json_array_size(whole) + json_object_size(whole)));
+        return json_integer((json_int_t)MAX(json_array_size(whole), json_object_size(whole)));
     return json_integer(g_utf8_strlen(call->texts[0], -1));
 }
 

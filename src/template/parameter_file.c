@@ -53,6 +53,17 @@ static char *read_escaped(const char **at, const char *stops, int *line)
     return g_strchomp(g_string_free(text, FALSE));
 }
 
+/* Java would keep the quotes, but nobody who writes them means that. */
+static json_t *unquote(const char *value)
+{
+    size_t length = strlen(value);
+    bool quoted =
+        length >= 2 && strchr("\"'", *value) && strchr(value + 1, *value) == value + length - 1;
+    g_autofree char *text = g_strndup(value + quoted, length - (quoted ? 2 : 0));
+
+    return json_text(text);
+}
+
 static json_t *read_properties(const char *at, const char *path, Error **err)
 {
     g_autoptr(json_t) object = json_object();
@@ -74,7 +85,7 @@ static json_t *read_properties(const char *at, const char *path, Error **err)
         g_autofree char *value = read_escaped(&at, "\n", &line);
 
         if (json_object_get(object, name) ||
-            json_object_set_new(object, name, json_text(value)) != 0) {
+            json_object_set_new(object, name, unquote(value)) != 0) {
             refuse_line(err, path, line, KEEP_ONE, "a name is given twice, or is not text");
             return NULL;
         }
@@ -84,7 +95,13 @@ static json_t *read_properties(const char *at, const char *path, Error **err)
 
 json_t *template_read_parameters(const char *text, const char *path, Error **err)
 {
-    bool is_json = text[strspn(text, BLANKS "\r\n")] == '{' || g_str_has_suffix(path, ".json");
+    const char first = text[strspn(text, BLANKS "\r\n")];
+
+    if (!first) {
+        error_set(err, ERR_INVALID, "Export the parameters again.", "%s is empty", path);
+        return NULL;
+    }
+    bool is_json = first == '{' || g_str_has_suffix(path, ".json");
     g_autoptr(json_t) object = (is_json ? read_json : read_properties)(text, path, err);
     g_autoptr(GHashTable) seen = caseless_table_new(NULL);
     const char *name = NULL;

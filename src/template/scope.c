@@ -343,23 +343,25 @@ static char **to_strv(GPtrArray *names)
     return (char **)g_ptr_array_free(names, FALSE);
 }
 
-static void list_declared(const Section *parent, GPtrArray *names)
+static void list_unset(const Scope *scope, const Section *parent, GPtrArray *names)
 {
     EACH (const Section, section, parent->sections) {
-        if (text_equal(section->type, "parameter"))
+        const Parameter *parameter = g_hash_table_lookup(scope->parameters, section->name);
+
+        if (parameter && parameter->section == section && !parameter->given)
             g_ptr_array_add(names, g_strdup(section->name));
-        list_declared(section, names);
+        list_unset(scope, section, names);
     }
 }
 
 void scope_report(const Scope *scope, const Section *root, const json_t *given, Template *template)
 {
-    GPtrArray *declared = g_ptr_array_new(), *strangers = g_ptr_array_new();
+    GPtrArray *unset = g_ptr_array_new(), *strangers = g_ptr_array_new();
     GPtrArray *defaulted = g_ptr_array_new();
     const char *name = NULL;
     json_t *value = NULL;
 
-    list_declared(root, declared);
+    list_unset(scope, root, unset);
     json_object_foreach ((json_t *)given, name, value) {
         const Parameter *parameter = g_hash_table_lookup(scope->parameters, name);
 
@@ -368,7 +370,7 @@ void scope_report(const Scope *scope, const Section *root, const json_t *given, 
         if (json_is_null(value) && parameter->result && parameter->result->value)
             g_ptr_array_add(defaulted, g_strdup(parameter->name));
     }
-    template->parameters = to_strv(declared);
+    template->unset = to_strv(unset);
     template->strangers = to_strv(strangers);
     template->defaulted = to_strv(defaulted);
 }

@@ -333,7 +333,7 @@ void template_free(Template *template)
         return;
     g_ptr_array_unref(template->all_blocks);
     g_ptr_array_unref(template->all_attributes);
-    g_strfreev(template->parameters);
+    g_strfreev(template->unset);
     g_strfreev(template->strangers);
     g_strfreev(template->defaulted);
     g_free(template);

@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *blocks; /* Block: the clusters, and whatever else is neither one nor a parameter */
-    char **parameters; /* the names of those that are declared */
+    char **unset;      /* parameters that are declared, but not given */
     char **strangers;  /* given a value, but neither declared nor used */
     char **defaulted;  /* given as null, and so left at a default that they have */
     GPtrArray *all_blocks, *all_attributes; /* own the above */

@@ -237,6 +237,18 @@ static void test_site_defaults(void)
     g_assert_true(g_str_has_prefix(named->cause, "/home/defaults.yaml:2:"));
 }
 
+static void test_site_lines(void)
+{
+    static const char DEFAULTS[] = "slurm: {extra: \"# the site's\\nA=1\\nB=1\\n\"}";
+    g_autofree char *text = lab_with(NULL, "slurm: {extra: b = 2}");
+    g_autoptr(json_t) definition = lab_read(text, DEFAULTS, NULL);
+    g_autofree char *written = definition_to_yaml(definition, NULL);
+    g_autoptr(json_t) again = lab_read(written, DEFAULTS, NULL);
+
+    g_assert_cmpstr(json_text_at(definition, "slurm.extra"), ==, "# the site's\nA=1\nb = 2");
+    g_assert_true(json_equal(definition, again));
+}
+
 static void test_named_files(void)
 {
     g_autofree char *folder = g_dir_make_tmp("pitcrew-XXXXXX", NULL);
@@ -322,6 +334,7 @@ int main(int argc, char **argv)
     g_test_add_func("/spec/managed/short-subnet", test_short_subnet);
     g_test_add_func("/spec/managed/refusals", test_refusals);
     g_test_add_func("/spec/managed/site-defaults", test_site_defaults);
+    g_test_add_func("/spec/managed/site-lines", test_site_lines);
     g_test_add_func("/spec/managed/named-files", test_named_files);
     g_test_add_func("/spec/managed/marks", test_marks);
     g_test_add_func("/spec/managed/marks-anywhere", test_marks_anywhere);

@@ -202,7 +202,7 @@ static void test_given(void)
     static const char *const FILES[] = {
         "{\"cores\": \"8\", \"Yes\": \"false\", \"Name\": null, \"Extra\": \"a=b\\nc\", \"Odd "
         "one\": 1}",
-        "# a comment\n! another\n\ncores = 8\nYes:false\nExtra=a=b\\n\\\n   \\u0063\nOdd one=1",
+        "# a comment\n! another\n\ncores = 8\nYes:\"false\"\nExtra=a=b\\n\\\n   \\u0063\nOdd one=1",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(FILES); i++) {
@@ -224,6 +224,7 @@ static void test_bad_parameter_files(void)
         {"a=1\nhunter2\n", "p:2: the line sets no parameter"},
         {"a=1\\\n2\na=3\n", "p:3: a name is given twice"},
         {"[cluster a]\nb=1\n", "p:1: "},
+        {" \n", "p is empty"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {

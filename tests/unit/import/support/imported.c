@@ -9,7 +9,7 @@ Imported imported_from(const char *text, const char *given)
 {
     Imported imported = {0};
     Error **err = &imported.refusal;
-    g_autoptr(json_t) parameters = template_read_parameters(given ? given : "", "p", err);
+    g_autoptr(json_t) parameters = template_read_parameters(given ? given : "{}", "p", err);
     g_autoptr(Template) template =
         parameters ? template_read(text, "t.txt", parameters, NULL, err) : NULL;
     const Block *cluster = template ? import_choose(template, NULL, err) : NULL;
