@@ -65,7 +65,7 @@ static Use use_of(const World *world, const Machine *machine)
     const PitStop *stop = world_stop(world, machine->vm_id);
 
     if (!stop || stop->step == STEP_OPENED || stop->drained ||
-        (stop->step == STEP_CLOSING && machine->node && !node_is_empty(machine->node)))
+        (stop->step == STEP_CLOSING && !(machine->node && node_is_empty(machine->node))))
         return USE_ANY;
     return stop->purpose == PURPOSE_UPGRADE || stop->purpose == PURPOSE_RESTORE ? USE_UPGRADE
                                                                                 : USE_REPAIR;

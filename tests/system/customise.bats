@@ -110,6 +110,7 @@ tested"
         [ -e /shared/licence ] || { echo no licence left >&2; exit 7; }'
     add_script tools/default scripts/30-later.sh '$(cat /shared/licence)'
     create_lab 'pools: [{name: hpc, kind: htc, size: Standard_D2s_v5, nodes: 1, projects: [{folder: tools}]}]'
+    DOOMED=early
     queue_job early
     eventually status_says "20-licence.sh exited with status 7"
     status_says "| no licence left"

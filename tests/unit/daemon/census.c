@@ -103,6 +103,7 @@ static void test_losses(Rig *rig, const void *data G_GNUC_UNUSED)
         Step step;
         const char *want;
     } CASES[] = {
+        {PURPOSE_UPGRADE, STEP_CLOSING, "hpc 2/0/0 at 1.00; "}, /* not seen to be empty */
         {PURPOSE_UPGRADE, STEP_APPLYING, "hpc 2/1/0 at 1.00; "},
         {PURPOSE_RESTORE, STEP_HELD, "hpc 2/1/0 at 1.00; "},
         {PURPOSE_REPAIR, STEP_BOOTING, "hpc 2/0/1 at 1.00; "},
