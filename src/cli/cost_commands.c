@@ -88,7 +88,7 @@ static void show_totals(const json_t *reply)
     table_row(table, "An hour, now", hourly, NULL);
     table_row(table, since, spent, NULL);
     if (on_plans != 0)
-        table_row(table, "  on committed plans", terms, NULL);
+        table_row(table, "Of that, on plans", terms, NULL);
     add_loss(table, "Lost to upgrades", json_at(reply, "lost_to_upgrades"), currency);
     add_loss(table, "Lost to repairs", json_at(reply, "lost_to_repairs"), currency);
     table_finish(table);

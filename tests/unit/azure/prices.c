@@ -79,12 +79,11 @@ static void test_choice(Rig *rig, const void *data G_GNUC_UNUSED)
     g_assert_null(server_header(rig->server, 0, "authorization"));
 }
 
+static const Exchange *const ANSWERS = SCRIPT({ASK, 200, PAGE(ROW("1", "", ""))}, {ASK, 429, "{}"},
+                                              {ASK, 200, PAGE(ROW("2", "", ""))});
+
 static void test_refreshing(Rig *rig, const void *data G_GNUC_UNUSED)
 {
-    static const Exchange ANSWERS[] = {{ASK, 200, PAGE(ROW("1", "", ""))},
-                                       {ASK, 429, "{}"},
-                                       {ASK, 200, PAGE(ROW("2", "", ""))},
-                                       {0}};
     Quote quote;
 
     rig->server->script = ANSWERS;
