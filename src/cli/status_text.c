@@ -101,15 +101,24 @@ static void show_pool(const json_t *pool, const char *cluster)
         show_shortage(json_at(pool, "shortage"), cluster);
 }
 
-static void show_heads(const json_t *machines)
+/* The heads, and the first few nodes in service on which a change has failed. */
+static void show_setup(const json_t *machines, const char *cluster)
 {
+    enum { MOST_FAILURES = 3 };
+    int failures = 0;
+
     JSON_EACH (machine, machines) {
         const char *detail = json_text_at(machine, "detail");
 
-        if (!text_equal(shown(machine, "role"), "compute"))
+        if (!text_equal(shown(machine, "role"), "compute") ||
+            (json_bool_at(machine, "in_service") && text_equal(shown(machine, "state"), "failed") &&
+             ++failures <= MOST_FAILURES))
             say("%s: %s%s%s", shown(machine, "name"), shown(machine, "state"), detail ? "; " : "",
                 detail ? detail : "");
     }
+    if (failures > MOST_FAILURES)
+        say("Set-up has failed on %d nodes in all; `pitcrew cluster setup %s` lists them.",
+            failures, cluster);
 }
 
 void show_status(const json_t *status)
@@ -127,7 +136,7 @@ void show_status(const json_t *status)
         show_breaker(json_at(status, "breaker"), shown(status, "name"));
     JSON_EACH (problem, json_at(status, "problems"))
         say("Problem: %s", json_string_value(problem));
-    show_heads(json_at(status, "machines"));
+    show_setup(json_at(status, "machines"), shown(status, "name"));
     JSON_EACH (pool, json_at(status, "pools"))
         show_pool(pool, shown(status, "name"));
     say("%s", "");
