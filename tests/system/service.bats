@@ -100,9 +100,8 @@ job_state() {
 
 # bats test_tags=full,once
 @test "an image whose Slurm is too new goes back at its first boot, and is refused at once from then on" {
-    too_new=pitcrew:sandbox:hpc-next:3.0.0
+    too_new=pitcrew:sandbox:hpc-next:1.5.0
     create_lab "$(fixed_pool 1)"
-    cloud_is latest-version 3.0.0
     eventually prints 1 idle_nodes
 
     run -3 pitcrew upgrade start lab --image $too_new --auto-approve --yes --wait
