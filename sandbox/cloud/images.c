@@ -16,13 +16,13 @@ static const Family FAMILIES[] = {
 };
 
 static const Image IMAGES[] = {
-    {&FAMILIES[HPC], "1.0.0"},  {&FAMILIES[HPC], "2.0.0"},
-    {&FAMILIES[HPC], "2.1.0"},  {&FAMILIES[HPC], "2.2.0", .never_boots = true},
-    {&FAMILIES[HPC], "2.3.0"},  {&FAMILIES[HPC], "2.4.0"},
-    {&FAMILIES[HPC], "2.5.0"},  {&FAMILIES[NEXT], "2.0.0"},
-    {&FAMILIES[GEN1], "2.0.0"}, {&FAMILIES[ARM64], "2.0.0"},
-    {&FAMILIES[BARE], "1.0.0"}, {&FAMILIES[BARE], "2.0.0"},
-    {&FAMILIES[NEXT], "3.0.0"},
+    {&FAMILIES[HPC], "1.0.0"},   {&FAMILIES[HPC], "2.0.0"},
+    {&FAMILIES[HPC], "2.1.0"},   {&FAMILIES[HPC], "2.2.0", .never_boots = true},
+    {&FAMILIES[HPC], "2.3.0"},   {&FAMILIES[HPC], "2.4.0"},
+    {&FAMILIES[HPC], "2.5.0"},   {&FAMILIES[NEXT], "1.5.0"},
+    {&FAMILIES[NEXT], "2.0.0"},  {&FAMILIES[GEN1], "2.0.0"},
+    {&FAMILIES[ARM64], "2.0.0"}, {&FAMILIES[BARE], "1.0.0"},
+    {&FAMILIES[BARE], "2.0.0"},
 };
 
 const Family *family_find(const char *name)
