@@ -62,12 +62,17 @@ static bool is_drawn(const Cluster *cluster)
 bool builder_is_done(const Cluster *cluster)
 {
     const Estate *estate = cluster->world->estate;
+    const Builder *builder = cluster->builder;
+    g_autoptr(Error) setup = NULL;
 
-    if (estate->state == CLUSTER_RUNNING)
-        return is_drawn(cluster) && !estate->why && !cluster->builder->login_short &&
-               cluster->builder->heads_due_ms > 0 && json_array_size(estate->upgrades) == 0 &&
-               !(estate->leaving_pools && *estate->leaving_pools) && !heads_are_pending(cluster);
-    return estate->state == CLUSTER_TERMINATED && !estate->deleting;
+    if (estate->state != CLUSTER_RUNNING)
+        return estate->state == CLUSTER_TERMINATED && !estate->deleting;
+    if (!is_drawn(cluster) || estate->why || builder->login_short || builder->heads_due_ms == 0)
+        return false;
+    if (json_array_size(estate->upgrades) > 0 || heads_are_pending(cluster) ||
+        (estate->leaving_pools && *estate->leaving_pools))
+        return false;
+    return kits_heads_ready(cluster, &setup) || setup->kind != ERR_TRANSIENT;
 }
 
 static void say_why(Cluster *cluster, const char *why)

@@ -163,3 +163,15 @@ reaches() {
     [[ $(vm_field lab-scheduler address) == 10.78.1.* ]]
     is thesis log_in user1 user1 lab-scheduler cat draft
 }
+
+@test "an adopted cluster cannot be terminated, and deleting it only releases it" {
+    up_as_shipped --nodes 1
+    run -4 pitcrew cluster terminate demo --yes
+    run -2 pitcrew cluster delete demo --confirm lab
+    run -0 pitcrew cluster delete demo --confirm demo --wait
+    said "it has been released"
+    state_is ""
+    is 0 cloud_writes
+    is demo-hpc-1 on demo-scheduler srun hostname
+    rm "$CLUSTER_FILE"
+}

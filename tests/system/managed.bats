@@ -76,11 +76,18 @@ user1() {
     is d on lab-login-1 ls /media
     run ! on lab-login-1 touch /media/e
     is "" on_data_disk find . -name d
+
+    # Somebody adds a login node beyond the most.
+    logins=/resourceGroups/pitcrew-lab/providers/Microsoft.Compute/virtualMachineScaleSets/lab-login
+    arm PATCH $logins '{"sku": {"capacity": 2}}' >/dev/null
+    eventually eval "arm GET $logins | jq -e '.sku.capacity == 1' >/dev/null"
+    is d on lab-login-1 ls /media
 }
 
 # bats test_tags=full,once
-@test "the judge of a created cluster finds unchecked work and a job that lost its machine" {
-    create_lab
+@test "the judge finds unchecked work, and the job that a forced termination lists and ends" {
+    create_lab 'pools: [{name: hpc, kind: htc, size: Standard_D2s_v5, nodes: 1}]'
+    eventually prints 1 idle_nodes
     start_job first
     end_job first
     eventually prints "" queue
@@ -89,8 +96,9 @@ user1() {
     on lab-hpc-1 rm /var/tmp/checked
     job=$(start_job second --nodelist=lab-hpc-1)
     is "job $job ran on lab-hpc-1 before its checks had" unchecked_work
-    fault lab-hpc-1 vanish
-    eventually prints "" machines lab-hpc
+    run -0 timeout 400 pitcrew cluster terminate lab --force --yes --wait
+    said "Job $job (second) of user1, on lab-hpc-1, will be ENDED"
+    is "" machines
     run -1 judge
     said "lab-hpc-1 was switched off under job $job"
     rm "$CLUSTER_FILE"

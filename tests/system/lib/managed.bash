@@ -124,7 +124,7 @@ on_data_disk() {
 }
 
 finished_jobs() {
-    on_data_disk sh -c 'cat slurm/state/jobcomp.log 2>/dev/null || true'
+    on_data_disk sh -c 'cat slurm*/state/jobcomp.log 2>/dev/null || true'
 }
 
 # Each line also says whether the disk had the check's mark.
