@@ -62,6 +62,7 @@
  *
  *   {"hash":     of the kit that the machine has, or null
  *    "state":    "wanted" (send the kit), "running", "failed" or "passed"
+ *    "stage":    that is running, or null
  *    "admitted": whether slurmd has been let in on this disk
  *    "slurm_version": "24.11.5", once that is known
  *    "missing":  [hashes],

@@ -48,6 +48,8 @@ static char *describe_progress(const json_t *setup)
         all += json_bool_at(machine, "in_service");
         ready += json_bool_at(machine, "in_service") && !json_at(machine, "detail");
     }
+    if (all == 0)
+        return g_strdup("No machine is up. Any that boots will have the change.");
     return g_strdup_printf("%d of %d machine%s up to date.", ready, all,
                            all == 1 ? " is" : "s are");
 }

@@ -275,6 +275,8 @@ Error *kit_obstacle(const Kits *kits, const KitHost *host)
                          failure->remedy, "its set-up failed: %s", failure->cause);
     if (state == SETUP_PASSED)
         return NULL;
+    if (state == SETUP_RUNNING && host->stage)
+        return error_new(ERR_TRANSIENT, NULL, "it is at the stage %s", host->stage);
     return error_new(ERR_TRANSIENT, NULL,
                      state == SETUP_RUNNING ? "it is being set up" : "it waits for its set-up");
 }
@@ -370,6 +372,8 @@ json_t *kits_status(const Cluster *cluster)
     const Kits *kits = cluster->kits;
     json_t *list = json_array();
 
+    if (estate_state(cluster->world->estate) == CLUSTER_TERMINATED)
+        return list;
     EACH (const KitHost, host, kits->hosts) {
         g_autoptr(Error) obstacle = kit_obstacle(kits, host);
 

@@ -13,7 +13,14 @@
 #define WAIT_MS (3 * SECOND_MS)
 #define LONGEST_PAUSE_MS (5 * MINUTE_MS)
 
-enum { MOST_FAILURES = 5, QUICK_TRIES = 30, LONGEST_TEXT = 600, LAST_LINES = 5, MOST_NOTED = 20 };
+enum {
+    MOST_FAILURES = 5,
+    QUICK_TRIES = 30,
+    LONGEST_TEXT = 600,
+    LONGEST_STAGE = 20,
+    LAST_LINES = 5,
+    MOST_NOTED = 20
+};
 
 const char *const KIT_ROLE_NAMES[] = {"scheduler", "login", "compute"};
 
@@ -24,6 +31,7 @@ void kit_host_free(KitHost *host)
     g_free(host->address);
     g_free(host->pool);
     g_free(host->hash);
+    g_free(host->stage);
     json_decref(host->stages);
     error_free(host->failure);
     error_free(host->absence);
@@ -330,10 +338,12 @@ bool kit_hear(KitQuestion *question, const json_t *report)
     Kits *kits = question->kits;
     SetupState before = host->state, state = state_in(report);
     bool same_kit = text_equal(host->hash, question->hash);
+    g_autofree char *stage = text_line(json_text_at(report, "stage"), LONGEST_STAGE);
 
     if (!same_kit || state == SETUP_PASSED)
         host->failures = 0;
     text_set(&host->hash, question->hash);
+    text_set(&host->stage, *stage ? stage : NULL);
     host->state = state;
     host->admitted = json_bool_at(report, "admitted");
     host->asked_ms = question->asked_ms;

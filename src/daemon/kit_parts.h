@@ -26,6 +26,7 @@ typedef struct {
     /* What it last said. */
     char *hash; /* of the kit that `state` is about */
     SetupState state;
+    char *stage; /* that is running, or NULL */
     bool admitted;
     int64_t hosts_serial, sent_serial;
     json_t *stages;

@@ -217,4 +217,8 @@ END
     said "already has a mount at /scratch"
     shut_out user1 user1 lab-scheduler
     shut_out user1 user1 lab-hpc-1
+
+    pitcrew cluster terminate lab --yes --wait
+    pitcrew keys set lab "$KEYS/user1.pub" --yes --wait
+    is user1 eval 'pitcrew keys list lab --json | jq -r ".public_keys[].comment"'
 }
