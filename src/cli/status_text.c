@@ -132,6 +132,8 @@ void show_status(const json_t *status)
     if (json_at(status, "upgrade"))
         say("Upgrade to %s: %s (%s)", shown(status, "upgrade.version"),
             shown(status, "upgrade.state"), shown(status, "upgrade.why"));
+    if (json_bool_at(status, "service.live"))
+        say("Under way: %s (%s)", shown(status, "service.kind"), shown(status, "service.why"));
     if (json_bool_at(status, "breaker.open"))
         show_breaker(json_at(status, "breaker"), shown(status, "name"));
     JSON_EACH (problem, json_at(status, "problems"))

@@ -87,9 +87,9 @@ static void tend_phantom(Yard *yard, const Node *node)
 }
 
 /* Whatever closed it went with its VM, unless that was a person. */
-static void tend_sleeper(Yard *yard, const Node *node, bool halted)
+static void tend_sleeper(Yard *yard, const Node *node, const char *obstacle)
 {
-    g_autofree char *bar = halted ? g_strconcat(BAR_REASON, yard->supply->reason, NULL) : NULL;
+    g_autofree char *bar = obstacle ? g_strconcat(BAR_REASON, obstacle, NULL) : NULL;
     bool closed = node->drained || node->down;
 
     if (node_is_claimed(node))
@@ -103,18 +103,21 @@ static void tend_sleeper(Yard *yard, const Node *node, bool halted)
 /* Slurm ignores a node that booted before it asked for it, so a berth waits for that moment. */
 static void tend_vacancy(Yard *yard, const Node *node)
 {
-    bool halted = supply_is_halted(yard->supply, yard->pass->now_ms);
+    const char *obstacle = NULL;
+
+    if (!g_hash_table_contains(yard->names, node->name))
+        obstacle = "its pool is being removed";
+    else if (supply_is_halted(yard->supply, yard->pass->now_ms))
+        obstacle = yard->supply->reason;
 
     if (yard_stop(yard, node->name))
         return;
     if (node_is_off(node))
-        tend_sleeper(yard, node, halted);
+        tend_sleeper(yard, node, obstacle);
     else if (!node->powering_up || node->down)
         tend_phantom(yard, node);
-    else if (!g_hash_table_contains(yard->names, node->name))
-        yard_give_up(yard, node, "its pool is being removed");
-    else if (halted)
-        yard_give_up(yard, node, yard->supply->reason);
+    else if (obstacle)
+        yard_give_up(yard, node, obstacle);
     else if (!node_is_claimed(node))
         g_ptr_array_add(yard->berths, berth_new(yard->pass, yard->set, node->name));
 }

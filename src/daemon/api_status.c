@@ -155,7 +155,6 @@ static json_t *list_problems(const World *world, const Error *error, bool stale)
     return problems;
 }
 
-/* Waits only if the request asks for `fresh`. */
 static json_t *service_summary(const Service *service)
 {
     if (!service)
@@ -165,6 +164,7 @@ static json_t *service_summary(const Service *service)
                      service->holds);
 }
 
+/* Waits only if the request asks for `fresh`. */
 json_t *api_status(Request *request, Error **err G_GNUC_UNUSED)
 {
     Cluster *cluster = request->cluster;

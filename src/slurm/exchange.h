@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "common/shell.h"
 #include "slurm/slurm.h"
 
 struct SlurmExchange {
@@ -17,7 +18,6 @@ struct SlurmExchange {
     bool refused;
 };
 
-void script_add_word(GString *script, const char *prefix, const char *text);
 void script_add_expected_reason(GString *script, const char *reason);
 
 /* rollout_writes.c: the command for a reservation of the rollout's or for a long job, and the shell

@@ -30,8 +30,8 @@ void script_add_power_write(GString *script, const Effect *effect)
     static const char *const COMMANDS[] = {"power_down ", "give_up ", "bar ", "unbar "};
     g_autofree char *nodes = hostlist_compress(effect->list);
 
-    script_add_word(script, COMMANDS[effect->kind - DO_POWER_DOWN], nodes);
+    shell_add_word(script, COMMANDS[effect->kind - DO_POWER_DOWN], nodes);
     script_add_expected_reason(script, effect->name);
     if (effect->text)
-        script_add_word(script, "", effect->text);
+        shell_add_word(script, "", effect->text);
 }

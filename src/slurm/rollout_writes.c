@@ -121,8 +121,8 @@ static void add_reservation(GString *script, const Effect *effect)
 
     /* An empty Nodes= would reserve some other node. */
     g_assert(*nodes);
-    script_add_word(script, effect->time_ms ? "curfew " : "separate ", effect->name);
-    script_add_word(script, "", nodes);
+    shell_add_word(script, effect->time_ms ? "curfew " : "separate ", effect->name);
+    shell_add_word(script, "", nodes);
     if (!effect->time_ms)
         return;
 
@@ -133,10 +133,10 @@ static void add_reservation(GString *script, const Effect *effect)
 
 static void add_job(GString *script, const char *command, const Effect *effect, const char *text)
 {
-    script_add_word(script, command, effect->name);
+    shell_add_word(script, command, effect->name);
     g_string_append_printf(script, " %" G_GINT64_FORMAT, effect->time_ms / SECOND_MS);
     if (text)
-        script_add_word(script, "", text);
+        shell_add_word(script, "", text);
 }
 
 void script_add_rollout_write(GString *script, const Effect *effect)
@@ -146,7 +146,7 @@ void script_add_rollout_write(GString *script, const Effect *effect)
         add_reservation(script, effect);
         break;
     case DO_UNRESERVE:
-        script_add_word(script, "unreserve ", effect->name);
+        shell_add_word(script, "unreserve ", effect->name);
         break;
     case DO_WARN_JOB:
         add_job(script, effect->text ? "warn_job " : "spare_job ", effect, effect->text);

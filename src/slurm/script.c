@@ -31,13 +31,6 @@ void slurm_exchange_free(SlurmExchange *exchange)
     g_free(exchange);
 }
 
-void script_add_word(GString *script, const char *prefix, const char *text)
-{
-    g_autofree char *quoted = g_shell_quote(text);
-
-    g_string_append_printf(script, " %s%s", prefix, quoted);
-}
-
 /* Our copy of a reason has been cleaned and perhaps cut, so unclaimed() compares only a gist: "-"
  * for no reason, or "=", the visible ASCII, and a space where the text ends. */
 void script_add_expected_reason(GString *script, const char *reason)
@@ -50,7 +43,7 @@ void script_add_expected_reason(GString *script, const char *reason)
     }
     if (*reason && !g_str_has_suffix(reason, "…"))
         g_string_append_c(gist, ' ');
-    script_add_word(script, "", gist->str);
+    shell_add_word(script, "", gist->str);
 }
 
 /* The job keeps its output on its first node, and on failure copies the end of it, less Slurm's own
@@ -76,13 +69,13 @@ static char *probe_script(unsigned nodes, const char *site_script)
 
 static void add_probe_options(GString *script, const ProbeSettings *probe)
 {
-    script_add_word(script, "--partition=", probe->partition);
+    shell_add_word(script, "--partition=", probe->partition);
     g_string_append_printf(script,
                            " --time=%d --ntasks-per-node=1 --no-requeue --chdir=/"
                            " --output=/dev/null",
                            (int)(probe->timeout_ms / MINUTE_MS) + 1);
     for (char *const *option = probe->options; option && *option; option++)
-        script_add_word(script, "", *option);
+        shell_add_word(script, "", *option);
 }
 
 static void add_submission(GString *script, const Effect *effect, const ProbeSettings *probe)
@@ -91,11 +84,11 @@ static void add_submission(GString *script, const Effect *effect, const ProbeSet
     g_autofree char *nodes = g_strjoinv(",", (char **)effect->list);
     g_autofree char *job = probe_script(count, probe->site_script);
 
-    script_add_word(script, "submit ", job);
+    shell_add_word(script, "submit ", job);
     add_probe_options(script, probe);
-    script_add_word(script, "--job-name=", effect->name);
-    script_add_word(script, "--reservation=", effect->text);
-    script_add_word(script, "--nodelist=", nodes);
+    shell_add_word(script, "--job-name=", effect->name);
+    shell_add_word(script, "--reservation=", effect->text);
+    shell_add_word(script, "--nodelist=", nodes);
     g_string_append_printf(script, " --nodes=%u --priority=TOP", count);
 }
 
@@ -104,35 +97,35 @@ void slurm_write(SlurmExchange *exchange, const Effect *effect, const ProbeSetti
     GString *script = exchange->writes;
 
     g_string_append(script, "    try");
-    script_add_word(script, "", effect->node ? effect->node : effect->name);
+    shell_add_word(script, "", effect->node ? effect->node : effect->name);
     switch (effect->kind) {
     case DO_FENCE:
         /* An empty Nodes= would reserve some other node. FLEX lets our job across two nodes
          * reach the second; it lets nobody in. */
         g_assert(effect->node && *effect->node);
-        script_add_word(script, "scontrol create reservation ReservationName=", effect->name);
-        script_add_word(script, "Nodes=", effect->node);
+        shell_add_word(script, "scontrol create reservation ReservationName=", effect->name);
+        shell_add_word(script, "Nodes=", effect->node);
         g_string_append(script,
                         " StartTime=now Duration=infinite Users=root Flags=maint,ignore_jobs,flex");
         break;
     case DO_UNFENCE:
-        script_add_word(script, "scontrol delete ReservationName=", effect->name);
+        shell_add_word(script, "scontrol delete ReservationName=", effect->name);
         break;
     case DO_DRAIN:
-        script_add_word(script, "drain ", effect->node);
+        shell_add_word(script, "drain ", effect->node);
         script_add_expected_reason(script, effect->name);
-        script_add_word(script, "", effect->text);
+        shell_add_word(script, "", effect->text);
         break;
     case DO_UNDRAIN:
-        script_add_word(script, "undrain ", effect->node);
+        shell_add_word(script, "undrain ", effect->node);
         script_add_expected_reason(script, effect->name);
-        script_add_word(script, "", effect->flags & WITH_REVIVAL ? "resume" : "undrain");
+        shell_add_word(script, "", effect->flags & WITH_REVIVAL ? "resume" : "undrain");
         break;
     case DO_SUBMIT_PROBE:
         add_submission(script, effect, probe);
         break;
     case DO_CANCEL_PROBE:
-        script_add_word(script, "scancel --user=root --name=", effect->name);
+        shell_add_word(script, "scancel --user=root --name=", effect->name);
         break;
     case DO_SHELTER:
     case DO_UNSHELTER:
@@ -154,7 +147,7 @@ void slurm_write(SlurmExchange *exchange, const Effect *effect, const ProbeSetti
 
 void slurm_try_probe(SlurmExchange *exchange, const ProbeSettings *probe)
 {
-    script_add_word(exchange->writes, "   try ", probe->partition);
+    shell_add_word(exchange->writes, "   try ", probe->partition);
     g_string_append(exchange->writes, " rehearse --nodes=1 --wrap=true");
     add_probe_options(exchange->writes, probe);
     g_string_append_c(exchange->writes, '\n');
@@ -172,7 +165,7 @@ void slurm_watch_queue(SlurmExchange *exchange, const char *partition)
 
 void slurm_resolve(SlurmExchange *exchange, const char *host_name)
 {
-    script_add_word(exchange->resolved, "", host_name);
+    shell_add_word(exchange->resolved, "", host_name);
 }
 
 /* Nothing is printed with echo, which in dash obeys backslashes. */
@@ -296,11 +289,11 @@ GBytes *slurm_script(const SlurmExchange *exchange)
 {
     GString *script = g_string_new(NULL);
 
-    script_add_word(script, "mark=", exchange->mark);
-    script_add_word(script, "watched=", exchange->watched->str);
-    script_add_word(script, "queue=", exchange->queue ? exchange->queue : "");
+    shell_add_word(script, "mark=", exchange->mark);
+    shell_add_word(script, "watched=", exchange->watched->str);
+    shell_add_word(script, "queue=", exchange->queue ? exchange->queue : "");
     if (exchange->bin) {
-        script_add_word(script, "PATH=", exchange->bin);
+        shell_add_word(script, "PATH=", exchange->bin);
         g_string_append(script, ":$PATH");
     }
     g_string_append_printf(

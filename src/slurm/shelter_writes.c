@@ -34,9 +34,9 @@ void script_add_shelter_write(GString *script, const Effect *effect)
     g_autofree char *nodes = effect->list ? hostlist_compress(effect->list) : NULL;
 
     if (nodes) {
-        script_add_word(script, effect->kind == DO_SHELTER ? "except + " : "except - ", nodes);
+        shell_add_word(script, effect->kind == DO_SHELTER ? "except + " : "except - ", nodes);
         return;
     }
-    script_add_word(script, "scontrol update NodeName=", effect->node);
+    shell_add_word(script, "scontrol update NodeName=", effect->node);
     g_string_append(script, effect->kind == DO_SWITCH_ON ? " State=power_up" : " State=power_down");
 }

@@ -142,6 +142,7 @@ static void test_terminating(void)
         sim->world->estate->forced = forced;
         sim_run(sim, HOUR_MS);
         g_assert_cmpint(count_vms(sim), ==, forced ? 0 : 2);
+        g_assert_cmpstr(sim_node(sim, 4)->marks.reason, ==, "pitcrew: its pool is being removed");
         SIM_AWAIT(sim, scale_is_done(sim->world, sim->world->sets->pdata[0]));
         g_assert_true(count_vms(sim) == 0 && sim->vms_made == 3);
     }

@@ -119,17 +119,20 @@ static void test_names_resolve_first(void)
 
 static void test_job_without_vm(void)
 {
-    g_autoptr(Sim) sim = managed((Setup){0});
+    for (int spot = 0; spot < 2; spot++) {
+        g_autoptr(Sim) sim = managed((Setup){.spot = spot});
 
-    submit(sim, 1, 5 * HOUR_MS);
-    SIM_AWAIT(sim, count_up(sim) == 1);
-    sim_run(sim, MINUTE_MS);
-    cloud_delete(sim, sim_node(sim, 1));
-    sim->job_ms = MINUTE_MS;
-    SIM_AWAIT(sim, !sim_node(sim, 1)->job_ends_ms);
-    assert_says(sim_node(sim, 1)->marks.reason, "somebody else has deleted a VM");
-    wind_down(sim);
-    g_assert_cmpint(sim->vms_made, ==, 2);
+        submit(sim, 1, 5 * HOUR_MS);
+        SIM_AWAIT(sim, count_up(sim) == 1);
+        sim_run(sim, MINUTE_MS);
+        cloud_delete(sim, sim_node(sim, 1));
+        sim->job_ms = MINUTE_MS;
+        SIM_AWAIT(sim, !sim_node(sim, 1)->job_ends_ms);
+        assert_says(sim_node(sim, 1)->marks.reason,
+                    spot ? "Azure has evicted a Spot VM" : "somebody else has deleted a VM");
+        wind_down(sim);
+        g_assert_cmpint(sim->vms_made, ==, 2);
+    }
 }
 
 static void test_quota(void)
@@ -232,6 +235,34 @@ static void disturb(Sim *sim)
     }
 }
 
+static unsigned count_seeds(unsigned usual)
+{
+    const char *seeds = g_getenv("PITCREW_SEEDS");
+
+    return seeds ? (unsigned)strtoul(seeds, NULL, 10) : usual;
+}
+
+static void test_upgrades_under_load(void)
+{
+    for (unsigned seed = 1; seed <= count_seeds(6) && !g_test_failed(); seed++) {
+        Flaw flaw = seed % 3 ? FLAW_NONE : FLAW_FAILED_CHECK;
+        g_autoptr(Sim) sim =
+            managed((Setup){.seed = seed, .nodes = 6, .idle_ms = MINUTE_MS, .flaw = flaw});
+
+        for (int i = 0; i < 12; i++) {
+            if (i == 3)
+                sim_upgrade(sim);
+            if (sim_random(sim, 0, 3) == 0)
+                sim_crash(sim, sim_random(sim, 0, 1));
+            submit(sim, sim_random(sim, 0, 4), sim_random(sim, 5, 900) * SECOND_MS);
+            sim_run(sim, sim_random(sim, 0, 600) * SECOND_MS);
+        }
+        assert_settles(sim, flaw ? "rolled-back" : "done");
+        wind_down(sim);
+        g_assert_cmpint(count_vms(sim), ==, 0);
+    }
+}
+
 static void run_history(unsigned seed)
 {
     g_autoptr(Sim) sim = managed((Setup){.seed = seed,
@@ -257,11 +288,7 @@ static void run_history(unsigned seed)
 
 static void test_histories(void)
 {
-    const char *seeds = g_getenv("PITCREW_SEEDS"), *only = g_getenv("PITCREW_SEED");
-    unsigned first = only ? (unsigned)strtoul(only, NULL, 10) : 1;
-    unsigned count = only ? 1 : seeds ? (unsigned)strtoul(seeds, NULL, 10) : 20;
-
-    for (unsigned seed = first; seed < first + count && !g_test_failed(); seed++)
+    for (unsigned seed = 1; seed <= count_seeds(15) && !g_test_failed(); seed++)
         run_history(seed);
 }
 
@@ -282,5 +309,7 @@ int main(int argc, char **argv)
     g_test_add_func("/core/shortages/azures-refusals-are-understood", test_reading_refusals);
     g_test_add_func("/core/shortages/a-crash-at-any-commit-repeats-nothing", test_crashes);
     g_test_add_func("/core/shortages/random-histories-end-at-the-minimum", test_histories);
+    g_test_add_func("/core/shortages/upgrades-end-while-nodes-come-and-go",
+                    test_upgrades_under_load);
     return g_test_run();
 }

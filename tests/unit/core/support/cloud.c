@@ -110,6 +110,10 @@ ScaleSet *cloud_model(const Sim *sim, const SimSet *set)
                         .updating = sim->now_ms < set->busy_until_ms,
                         .image = g_strdup(set->image),
                         .settings_hash = g_strdup_printf("%d", set->settings)};
+    if (sim->setup.spot) {
+        model->settings = g_hash_table_new(g_str_hash, g_str_equal);
+        g_hash_table_insert(model->settings, "priority", "Spot");
+    }
     return model;
 }
 

@@ -139,7 +139,8 @@ static void hand_on(Sim *sim, SimNode *from, SimNode *to)
     to->was_sick = from->was_sick;
     from->marks = from->saved_marks = (Marks){0};
     from->joined = from->configuring = from->their_drain = false;
-    from->job_ends_ms = from->number = *from->name = 0;
+    from->job_ends_ms = from->number = 0;
+    *from->name = '\0';
     g_ptr_array_find(sim->nodes, to, &place);
     sim->nodes->pdata[place] = from;
     sim->nodes->pdata[to->number - 1] = to;
@@ -260,7 +261,8 @@ SimNode *power_make_vm(Sim *sim)
     SimSet *set = sim->sets->pdata[0];
     SimNode *vm = cloud_add(sim, set);
 
-    vm->number = *vm->name = 0;
+    vm->number = 0;
+    *vm->name = '\0';
     vm->made_ms = sim->now_ms;
     vm->disk.flaw = sim->boot_flaw ? sim->boot_flaw : vm->disk.flaw;
     number_instance(sim, vm);

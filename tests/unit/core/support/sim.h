@@ -180,6 +180,7 @@ typedef struct {
     RepairPolicy policy;
 
     bool managed; /* one set, of up to `nodes` */
+    bool spot;
     int min_nodes;
     int64_t idle_ms; /* 5m by default */
 } Setup;
