@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "core/repair.h"
 #include "core/rollout.h"
+#include "core/shelter.h"
 #include "daemon/align.h"
 #include "daemon/hooks.h"
 #include "daemon/observe.h"
@@ -67,6 +68,8 @@ static bool hand_over_closures(Cluster *cluster)
         else
             closure_open(&stop->closure, stop->node, false, pass);
     }
+    shelter_abandon(pass);
+
     bool needed = pass->effects->len > 0;
 
     cluster_commit(cluster, pass);
@@ -201,6 +204,9 @@ static json_t *describe(Cluster *cluster)
             json_append_textf(changes, "%s is held; it stays drained, as \"" HANDED_OVER "\".",
                               stop->node);
     }
+    for (char **name = cluster->world->shelter ? cluster->world->shelter->nodes : NULL;
+         name && *name; name++)
+        json_append_textf(changes, "Power saving may take the VM of %s again.", *name);
     json_append_textf(
         changes,
         "Pitcrew will forget cluster %s. Its upgrade records return if it is adopted again.",

@@ -189,7 +189,7 @@ password_stays_secret() {
 }
 
 # bats test_tags=full,once
-@test "a repair lives with the health agent, and a node is replaced through CycleCloud" {
+@test "a repair lives with the health agent, CycleCloud replaces a node, and what we cannot see is said" {
     up_beside --nodes 2 --repair auto
     FAULTY=demo-hpc-1 VMS_DELETED=1
     slurm_is 's/^HealthCheckInterval=.*/HealthCheckInterval=2/; s/^SuspendTimeout=.*/SuspendTimeout=5/
@@ -218,10 +218,21 @@ password_stays_secret() {
     eventually prints "" marks
     eventually prints "(null)" exceptions
 
+    # An alias, in a parameter that two arrays share.
+    sed -i 's/$HTCImageName/$HPCImageName/' "$SERVER/slurm.txt"
+    parameters >"$BATS_TEST_TMPDIR/now.json"
+    pitcrew-sandbox exec -- "$SERVER/cyclecloud" import_cluster demo -c Slurm -f "$SERVER/slurm.txt" \
+        -p "$BATS_TEST_TMPDIR/now.json" -P HPCImageName=cycle.image.ubuntu22 --force
+    run -0 pitcrew drift demo
+    said "alias cycle.image.ubuntu22, which cannot be resolved"
+    run -0 pitcrew align demo --dry-run
+    said "HPCImageName is shared with htc"
+
+    BUDGET=2
     # Without access, a replacement is refused, and an alignment is left to a person.
     configure '/^  url: /d'
     run -4 pitcrew node replace demo demo-hpc-2 --yes
-    run -0 upgrade 2.0.0 --max-unavailable 1
+    run -0 upgrade 2.0.0 --max-unavailable 2
     run -1 pitcrew align demo --yes
     said "-p before.json -P HPCImageName=pitcrew:sandbox:hpc:2.0.0 --force"
     (cd "$BATS_TEST_TMPDIR" && grep '^  cyclecloud' <<<"$output" | head -n 2 |
@@ -231,5 +242,12 @@ password_stays_secret() {
     said "cannot be read without access"
     configure '/partition: hpc/a\    image: 2.0.0'
     run -0 pitcrew drift demo
+
+    eventually prints "(null)" exceptions
+    pitcrew node drain demo demo-hpc-1 --yes --wait
+    is demo-hpc-1 exceptions
+    run -0 pitcrew cluster release demo --force --yes
+    said "Power saving may take the VM of demo-hpc-1"
+    is "(null)" exceptions
     password_stays_secret
 }
