@@ -205,9 +205,32 @@ static char *hash_of(const json_t *definition)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
+static SshSettings ssh_settings(const Spec *spec)
+{
+    return (SshSettings){spec->ssh.user, spec->ssh.key_file, spec->ssh.port, spec->ssh.jump_host,
+                         spec->ssh.fan_out};
+}
+
+/* What is undelivered is in the store, where the new one finds it. */
+static void reopen_messenger(Cluster *cluster)
+{
+    g_autoptr(Error) err = NULL;
+    Messenger *messenger = messenger_open(cluster->daemon, cluster->spec, cluster->world, &err);
+
+    if (!messenger) {
+        log_warning("%s: its webhooks stay as they were: %s", cluster->spec->name, err->cause);
+        return;
+    }
+    messenger_close(cluster->messenger);
+    cluster->messenger = messenger;
+}
+
 void cluster_redefine(Cluster *cluster, json_t *definition, Spec *spec)
 {
     Spec past = *cluster->spec;
+    const json_t *webhooks = json_at(definition, "notify");
+    const json_t *old_webhooks = json_at(cluster->definition, "notify");
+    bool same_webhooks = webhooks ? json_equal(webhooks, old_webhooks) : !old_webhooks;
 
     text_set(&spec->ssh.key_file, past.ssh.key_file);
     text_set(&spec->scheduler_host, past.scheduler_host);
@@ -218,6 +241,12 @@ void cluster_redefine(Cluster *cluster, json_t *definition, Spec *spec)
     g_free(cluster->spec_hash);
     cluster->spec_hash = hash_of(definition);
     lay_out(cluster);
+
+    SshSettings ssh = ssh_settings(cluster->spec);
+
+    ssh_set(cluster->ssh, &ssh);
+    if (!same_webhooks)
+        reopen_messenger(cluster);
     cluster_wake(cluster);
 }
 
@@ -225,8 +254,7 @@ void cluster_redefine(Cluster *cluster, json_t *definition, Spec *spec)
 static Cluster *cluster_new(Daemon *daemon, Spec *spec)
 {
     Cluster *cluster = g_new0(Cluster, 1);
-    SshSettings ssh = {spec->ssh.user, spec->ssh.key_file, spec->ssh.port, spec->ssh.jump_host,
-                       spec->ssh.fan_out};
+    SshSettings ssh = ssh_settings(spec);
 
     cluster->daemon = daemon;
     cluster->spec = spec;

@@ -61,7 +61,7 @@ json_t *definition_get(const json_t *definition, const char *path);
 void definition_set(json_t *definition, const char *path, json_t *value);
 
 /* For `cluster apply`: gives `next` the stored users and admin keys if it names none, and the
- * stored uid of each user who has none in it. */
+ * stored `uid` and `revoked` of each user for whom it does not give them. */
 void definition_keep_people(json_t *next, const json_t *stored);
 
 /* The same shape under another name. *left_out lists, for people, what could not come along. */

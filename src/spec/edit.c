@@ -128,11 +128,12 @@ void definition_keep_people(json_t *next, const json_t *stored)
 
     keep(next, stored, "users");
     keep(next, stored, "admin.keys");
-    JSON_EACH (user, json_at(next, "users"))
-        if (!json_at(user, "uid"))
-            json_object_set(
-                user, "uid",
-                json_at(json_array_get(known, index_of(known, json_text_at(user, "name"))), "uid"));
+    JSON_EACH (user, json_at(next, "users")) {
+        const json_t *before = json_array_get(known, index_of(known, json_text_at(user, "name")));
+
+        keep(user, before, "uid");
+        keep(user, before, "revoked");
+    }
 }
 
 /* Cloning */

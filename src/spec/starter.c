@@ -29,8 +29,12 @@ static const char MACHINES[] =
     "login:\n"
     "  size: Standard_D4s_v5\n"
     "\n"
-    "# Nothing is open to the internet unless you list addresses here.\n"
-    "# network: {login_from: [203.0.113.0/24]}\n"
+    "# The daemon must reach the machines: peer with its network, or name a subnet of your own.\n"
+    "# Nothing is open to the internet unless you list addresses in login_from.\n"
+    "# network:\n"
+    "#   peers: [/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/"
+    "virtualNetworks/NAME]\n"
+    "#   login_from: [203.0.113.0/24]\n"
     "\n"
     "# Each pool is a Slurm partition. Its nodes start for jobs, and go when they are idle.\n"
     "pools:\n"
@@ -46,6 +50,8 @@ static const char MACHINES[] =
     "    # spot: true\n"
     "\n"
     "slurm:\n"
+    "  # version: \"24.11\"              # by default, whichever the image or its distribution "
+    "has\n"
     "  accounting: local               # MariaDB on the scheduler, for sacct\n";
 
 char *starter_file(const char *name, const char *key_file, bool has_defaults, Error **err)

@@ -50,6 +50,11 @@ static const char *const COMMON_OPTIONS[] = {
     "-oLogLevel=ERROR",
 };
 
+void ssh_set(Ssh *ssh, const SshSettings *settings)
+{
+    ssh->settings = *settings;
+}
+
 Ssh *ssh_new(struct event_base *loop, const SshSettings *settings, const char *directory)
 {
     Ssh *ssh = g_new0(Ssh, 1);

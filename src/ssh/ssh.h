@@ -33,6 +33,8 @@ typedef struct Ssh Ssh;
 
 /* Borrows the settings' strings. `directory` is private to the daemon, for its scratch files. */
 Ssh *ssh_new(struct event_base *loop, const SshSettings *settings, const char *directory);
+/* For calls that have yet to start. Borrows, likewise. */
+void ssh_set(Ssh *ssh, const SshSettings *settings);
 /* Completes pending calls with an error first; their callbacks must start no more. */
 void ssh_free(Ssh *ssh);
 

@@ -63,6 +63,18 @@ static void test_people_are_kept(void)
     g_assert_null(definition_get(listing, "users.user2"));
 }
 
+static void test_only_the_file_lifts_a_revocation(void)
+{
+    g_autoptr(json_t) stored = lab_definition(NULL, "users: [{name: user1, revoked: true}]");
+    g_autoptr(json_t) stale = lab_definition(NULL, "users: [{name: user1}]");
+    g_autoptr(json_t) meant = lab_definition(NULL, "users: [{name: user1, revoked: false}]");
+
+    definition_keep_people(stale, stored);
+    definition_keep_people(meant, stored);
+    g_assert_true(json_equal(stale, stored));
+    g_assert_false(json_equal(meant, stored));
+}
+
 static void test_diff(void)
 {
     g_autoptr(json_t) before = complete();
@@ -195,6 +207,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/spec/definition/editing", test_editing);
     g_test_add_func("/spec/definition/people-are-kept", test_people_are_kept);
+    g_test_add_func("/spec/definition/only-the-file-lifts-a-revocation",
+                    test_only_the_file_lifts_a_revocation);
     g_test_add_func("/spec/definition/diff", test_diff);
     g_test_add_func("/spec/definition/clone", test_clone);
     g_test_add_func("/spec/definition/written-reads-back", test_written_reads_back);
