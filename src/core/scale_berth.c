@@ -101,9 +101,8 @@ static bool is_spot(const SetView *set)
            text_equal(g_hash_table_lookup(set->model->settings, "priority"), "Spot");
 }
 
-/* One listing can lag, and a restart passes through other power states. So it takes a second
- * witness: a later listing, the scheduler, or the fact that Spot VMs are stopped without warning.
- */
+/* A listing can lag or lack a power state, and a restart passes through other power states. So a
+ * node that has been up, and may run jobs, is lost only if the scheduler misses it too. */
 bool berth_has_lost_vm(Berth *berth, Yard *yard)
 {
     const SetView *set = yard->set;
@@ -120,9 +119,13 @@ bool berth_has_lost_vm(Berth *berth, Yard *yard)
     }
     if (!berth->missing_ms)
         berth->missing_ms = set->listed_ms;
-    if (silent || (machine && berth->up_ms && is_spot(set)) ||
-        set->listed_ms - berth->missing_ms >= timing->outcome_grace_ms)
+
+    bool lasting = set->listed_ms - berth->missing_ms >= timing->outcome_grace_ms;
+
+    if (berth->up_ms ? silent && (lasting || !machine) : lasting)
         return true;
+    if (lasting)
+        return false;
     pass_has_listing(yard->pass, set, yard->pass->now_ms - timing->guest_poll_ms);
     return false;
 }

@@ -269,6 +269,12 @@ static void step_booting(Berth *berth, Yard *yard, Machine *machine)
         berth_enter(berth, pass, BERTH_ADMITTING, "its checks pass; waiting for Slurm to see it");
 }
 
+/* From then on it may have a job, whatever a listing says. */
+static bool has_registered(const Node *node)
+{
+    return !node->powering_up && !node->silent && !node->misregistered;
+}
+
 static void step_admitting(Berth *berth, Yard *yard, Machine *machine, const Node *node)
 {
     Pass *pass = yard->pass;
@@ -276,8 +282,6 @@ static void step_admitting(Berth *berth, Yard *yard, Machine *machine, const Nod
 
     if (node->misregistered) {
         fail(berth, yard, CHECK_REGISTRATION, node->reason);
-    } else if (!node->powering_up && !node->silent) {
-        come_up(berth, yard);
     } else if (seen_ms - berth->since_ms >= yard->world->timing.check_timeout_ms &&
                may_blame(yard, seen_ms)) {
         fail(berth, yard, CHECK_REGISTRATION, "its slurmd never registered");
@@ -323,6 +327,8 @@ void boot_next(Berth *berth, Yard *yard)
         return;
     if (berth->step == BERTH_ORDERED)
         step_ordered(berth, yard);
+    else if (berth->step == BERTH_ADMITTING && has_registered(node))
+        come_up(berth, yard);
     else if (berth->step == BERTH_WANTED || !is_made(berth, yard, machine))
         return;
     else if (berth->step == BERTH_BOOTING)

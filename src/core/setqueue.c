@@ -34,6 +34,7 @@ static const Field UPDATE_FIELDS[] = {
     FIELD(SetUpdate, resizes, BOOL),
     FIELD(SetUpdate, in_doubt, BOOL),
     FIELD(SetUpdate, capacity, INT),
+    FIELD(SetUpdate, etag, TEXT),
     FIELD_OF(SetUpdate, step, UPDATE_STEP_NAMES),
     FIELD(SetUpdate, attempt, INT),
     FIELD(SetUpdate, since_ms, INT64),

@@ -45,6 +45,7 @@ struct SetUpdate {
     bool resizes;  /* it serves berths and not pit stops: as many as want to grow, or are spent */
     bool in_doubt; /* a write of `capacity` may have been carried out */
     int capacity;
+    char *etag; /* that it went with */
     UpdateStep step;
     int attempt;
     int64_t since_ms, deadline_ms;

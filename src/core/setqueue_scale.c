@@ -122,6 +122,7 @@ static void grow(Queue *queue)
         return;
     }
     update->attempt++;
+    text_set(&update->etag, model->etag);
     update->capacity = model->capacity + (int)berths->len;
     pass_note(queue->pass, "model", NULL, "adding %u instance%s to %s", berths->len,
               berths->len == 1 ? "" : "s", queue->set->name);
@@ -143,7 +144,8 @@ static void step_reading(Queue *queue)
         if ((set->model_error ? pass->now_ms : set->model_asked_ms) >= update->deadline_ms)
             fail(queue,
                  set->model_error ? set->model_error->cause : "it has been busy for too long");
-    } else if (update->in_doubt && set->model->capacity >= update->capacity) {
+    } else if (update->in_doubt && !text_equal(set->model->etag, update->etag)) {
+        /* The capacity cannot tell, as VMs may have gone since. The listing will. */
         end(queue, NULL);
     } else if (queue->lock && !image_equal(set->model->image, queue->lock->resting)) {
         if (update->attempt > 0)

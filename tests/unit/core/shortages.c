@@ -86,6 +86,36 @@ static void test_lagging_listings(void)
     g_assert_true(sim->vms_made == 8 && told(sim, "scaling") == 0);
 }
 
+static void test_wrong_listings(void)
+{
+    for (int mode = 0; mode < 4; mode++) {
+        g_autoptr(Sim) sim = managed((Setup){.min_nodes = 3, .spot = mode & 2});
+
+        submit(sim, 2, 2 * HOUR_MS);
+        SIM_AWAIT(sim, count_up(sim) == 3);
+        *(mode & 1 ? &sim->hides_power : &sim->hides_vms) = true;
+        sim_run(sim, HOUR_MS);
+        sim->hides_power = sim->hides_vms = false;
+        wind_down(sim);
+        g_assert_true(sim->vms_made == 3 && sim->deletions == 0 && told(sim, "scaling") == 0);
+    }
+}
+
+static void test_loss_after_lost_reply(void)
+{
+    g_autoptr(Sim) sim = managed((Setup){.nodes = 8, .idle_ms = -1});
+
+    submit(sim, 1, MINUTE_MS);
+    wind_down(sim);
+    sim->model_mishap = MISHAP_REPLY_LOST;
+    sim->model_mishaps = 1;
+    submit(sim, 5, MINUTE_MS);
+    SIM_AWAIT(sim, sim->vms_made == 5);
+    cloud_delete(sim, sim_node(sim, 1));
+    wind_down(sim);
+    g_assert_true(!supply(sim)->strangers && sim->vms_made <= 6);
+}
+
 static void test_hung_boots(void)
 {
     static const Flaw FLAWS[] = {FLAW_NO_BOOT, FLAW_ENDLESS_BOOT, FLAW_NO_SLURMD,
@@ -302,6 +332,9 @@ int main(int argc, char **argv)
                     test_failed_customisation);
     g_test_add_func("/core/shortages/a-stock-out-passes-by-itself", test_stock_out);
     g_test_add_func("/core/shortages/lagging-listings-are-no-boot-failures", test_lagging_listings);
+    g_test_add_func("/core/shortages/a-wrong-listing-costs-no-running-node", test_wrong_listings);
+    g_test_add_func("/core/shortages/a-growth-in-doubt-is-not-repeated",
+                    test_loss_after_lost_reply);
     g_test_add_func("/core/shortages/hung-boots-stop-the-spending", test_hung_boots);
     g_test_add_func("/core/shortages/names-resolve-before-admission", test_names_resolve_first);
     g_test_add_func("/core/shortages/no-job-stays-running-without-a-vm", test_job_without_vm);

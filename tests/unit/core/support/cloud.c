@@ -122,7 +122,7 @@ GPtrArray *cloud_listing(const Sim *sim, const SimSet *set)
     GPtrArray *instances = g_ptr_array_new_with_free_func((GDestroyNotify)instance_free);
 
     EACH (const SimNode, node, sim->nodes) {
-        if (node->set != set || !node->listed.exists)
+        if (node->set != set || !node->listed.exists || sim->hides_vms)
             continue;
 
         Instance *instance = g_new(Instance, 1);
@@ -133,7 +133,7 @@ GPtrArray *cloud_listing(const Sim *sim, const SimSet *set)
                                .address = g_strdup(node->address),
                                .image = g_strdup(node->listed.image),
                                .state = node->listed.state,
-                               .running = !node->unallocated,
+                               .running = !node->unallocated && !sim->hides_power,
                                .protected_vm = node->quirk == QUIRK_PROTECTED,
                                .latest_model = node->listed.latest_model};
         g_ptr_array_add(instances, instance);

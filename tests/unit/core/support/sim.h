@@ -202,7 +202,8 @@ typedef struct {
     int quota, stock; /* in VMs */
     Flaw boot_flaw;   /* of new VMs */
     int64_t names_lag_until_ms;
-    bool calls_go_unheard; /* of the Resume and Suspend programs */
+    bool hides_power, hides_vms; /* in listings */
+    bool calls_go_unheard;       /* of the Resume and Suspend programs */
     int vms_made, resume_timeouts;
     int64_t called_ms, grown_ms; /* the latest such call, and the latest request for more VMs */
 
