@@ -26,7 +26,7 @@ bool definition_import(StandIn *server, const char *template, const char *sectio
 
     for (char **line = lines; *line; line++) {
         g_autofree char *top = capture("^\\s*\\[(\\w+ [^]]+)\\]", *line);
-        g_autofree char *name = capture("^\\s*\\[\\[node(?:array)? (\\w+)\\]\\]", *line);
+        g_autofree char *name = capture("^\\s*\\[\\[node(?:array)? ([\\w-]+)\\]\\]", *line);
         g_autofree char *image = capture("^\\s*ImageName\\s*=\\s*(\\S+)", *line);
 
         if (top)

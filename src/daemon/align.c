@@ -14,9 +14,10 @@
 #define RECORD_KEY "align"
 #define TEST_PREFIX "pitcrew-test-"
 #define TEMPLATE_FILE "template.txt"
+#define BACKUP_FILE "before.json"
 #define MISMATCH "does not match existing scaleset"
 
-enum { MOST_IMPORTS = 3, TEST_NUMBERS = 1000000 };
+enum { MOST_IMPORTS = 3, TEST_STAGES = 3, TEST_NUMBERS = 1000000 };
 
 /* One step's view of it. */
 typedef struct {
@@ -70,10 +71,14 @@ static void enter(const Alignment *self, const char *state, const char *format, 
 /* Takes `why`. */
 static void end(const Alignment *self, const char *state, char *why)
 {
-    g_autofree char *text = why;
+    g_autofree char *outcome = why;
+    const char *left = field(self, "left_behind");
+    g_autofree char *text = g_strjoin(". Also, ", outcome, left, NULL);
     g_autofree char *title =
-        g_strdup_printf("Node array %s could not be aligned", field(self, "array"));
+        g_strdup_printf("The alignment of node array %s has not succeeded", field(self, "array"));
 
+    if (left)
+        state = "failed";
     if (!text_equal(state, "aligned")) {
         Pass *pass = cluster_begin(self->cluster);
 
@@ -149,16 +154,40 @@ static bool read_back(const Alignment *self, const json_t *parameters, const cha
     return false;
 }
 
-/* It starts from a new export, so as to undo nobody's edit of another parameter. */
+static json_t *read_backup(const Alignment *self, Error **err)
+{
+    g_autofree char *path = g_build_filename(field(self, "folder"), BACKUP_FILE, NULL);
+    json_t *parameters = json_load_file(path, 0, NULL);
+
+    if (!parameters)
+        error_set(err, ERR_FAILED, NULL, "cannot read %s", path);
+    return parameters;
+}
+
+/* After a daemon's long absence, the saved template may no longer be the cluster's. */
+static bool backup_is_recent(const Alignment *self, Error **err)
+{
+    int64_t age_ms = daemon_now_ms() - json_int_at(self->record, "started_ms");
+
+    if (age_ms <= HOUR_MS + TEST_STAGES * self->cluster->world->timing.boot_timeout_ms)
+        return true;
+    error_set(err, ERR_FAILED, NULL, "the backup has grown too old to import unasked");
+    return false;
+}
+
+/* Until an import has read back whole, only the backup is sure to be undamaged. After that a new
+ * export is better, as it undoes nobody's edit of another parameter. */
 static bool import(const Alignment *self, const char *value_key, const char *image,
                    const char *file, Error **err)
 {
     const char *folder = field(self, "folder");
     g_autofree char *template = g_build_filename(folder, TEMPLATE_FILE, NULL);
     g_autofree char *path = g_build_filename(folder, file, NULL);
-    g_autoptr(json_t) parameters = owner_export(self->cluster, err);
+    g_autoptr(json_t) parameters = json_bool_at(self->record, "imported")
+                                       ? owner_export(self->cluster, err)
+                                       : read_backup(self, err);
 
-    if (!parameters)
+    if (!parameters || !backup_is_recent(self, err))
         return false;
     json_object_set(parameters, field(self, "edit.parameter"), json_at(self->record, value_key));
     return write_json(folder, file, parameters, err) &&
@@ -205,6 +234,7 @@ static void step_importing(const Alignment *self)
     int64_t count = attempt(self);
 
     if (import(self, "edit.new_value", field(self, "to"), "after.json", &err)) {
+        json_object_set_new(self->record, "imported", json_true());
         (json_bool_at(self->record, "test") ? begin_test : conclude)(self);
     } else if (count >= MOST_IMPORTS || err->kind == ERR_CONFLICT) {
         blame(self, "the import failed", err->cause);
@@ -254,15 +284,21 @@ static void step_removing(const Alignment *self)
 {
     const json_t *node = status_node_named(self->status, field(self, "node"));
     g_autoptr(json_t) ids = json_pack("[O*]", record_get(node, "NodeId"));
-    g_autofree char *left = g_strdup_printf(
-        "test node %s is still there; terminate it in CycleCloud", field(self, "node"));
+    g_autoptr(Error) err = NULL;
+    bool going = text_equal(record_text(node, "TargetState"), "Terminated");
 
-    if (node && is_late(self))
-        cluster_save(self->cluster, "align", left);
-    if (!node || is_late(self))
-        conclude(self);
-    else if (json_array_size(ids) && !text_equal(record_text(node, "TargetState"), "Terminated"))
-        owner_terminate(self->cluster, ids, NULL);
+    if (node && !going && json_array_size(ids))
+        going = owner_terminate(self->cluster, ids, &err);
+    if (node && !is_late(self))
+        return;
+    if (node && !going) {
+        g_autofree char *left =
+            g_strdup_printf("test node %s may still be running; terminate it in CycleCloud (%s)",
+                            field(self, "node"), err ? err->cause : "it has no NodeId");
+
+        json_object_set_new(self->record, "left_behind", json_text(left));
+    }
+    conclude(self);
 }
 
 static void give_up(const Alignment *self, const char *cause)
@@ -271,6 +307,10 @@ static void give_up(const Alignment *self, const char *cause)
     g_autofree char *backup =
         folder ? g_strdup_printf("; the template and the old parameters are in %s", folder) : NULL;
 
+    if (field(self, "node") && !text_equal(field(self, "state"), "importing") &&
+        !text_equal(field(self, "state"), "reverting"))
+        json_object_set_new(self->record, "left_behind",
+                            json_textf("test node %s may still be running", field(self, "node")));
     end(self, "failed",
         g_strdup_printf("%s%sgave up while %s: %s. Look at node array %s in CycleCloud%s",
                         failure ? failure : "", failure ? "; " : "", field(self, "state"), cause,
@@ -280,10 +320,11 @@ static void give_up(const Alignment *self, const char *cause)
 static void step_reverting(const Alignment *self)
 {
     g_autoptr(Error) err = NULL;
+    g_autoptr(json_t) backup = read_backup(self, NULL);
     const char *failure = field(self, "failure");
     int64_t count = attempt(self);
 
-    if (array_names(self, self->status, field(self, "from")) ||
+    if ((backup && read_back(self, backup, field(self, "from"), NULL)) ||
         import(self, "edit.old_value", field(self, "from"), "reverted.json", &err))
         end(self, "reverted",
             g_strdup_printf(
@@ -334,7 +375,7 @@ static bool back_up(const Alignment *self, const json_t *kept, Error **err)
 
     json_object_set_new(self->record, "folder", json_text(folder));
     return write_file(folder, TEMPLATE_FILE, json_text_at(kept, "template"), err) &&
-           write_json(folder, "before.json", json_at(kept, "parameters"), err);
+           write_json(folder, BACKUP_FILE, json_at(kept, "parameters"), err);
 }
 
 bool align_begin(Cluster *cluster, json_t *plan, const json_t *kept, Error **err)
@@ -345,6 +386,7 @@ bool align_begin(Cluster *cluster, json_t *plan, const json_t *kept, Error **err
     if (kept && !back_up(&self, kept, err))
         return false;
     json_object_set_new(plan, "started", json_time(daemon_now_ms()));
+    json_object_set_new(plan, "started_ms", json_integer(daemon_now_ms()));
     json_object_set_new(plan, "number", json_integer(number));
     if (json_bool_at(plan, "test"))
         json_object_set_new(plan, "node", json_textf(TEST_PREFIX "%d", number));

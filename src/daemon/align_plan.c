@@ -166,19 +166,6 @@ static void leave_to_person(const Planner *self, const char *obstacle)
                     "`pitcrew drift` cannot see the change, and goes on showing drift");
 }
 
-/* An earlier alignment of ours can still be reverted. */
-static void plan_test_alone(const Planner *self)
-{
-    g_autoptr(json_t) earlier = align_record(self->cluster);
-    static const char *const KEYS[] = {"from", "edit", "folder"};
-
-    if (!text_equal(json_text_at(earlier, "array"), self->pool->node_array) ||
-        !image_equal(json_text_at(earlier, "to"), self->to) || !json_at(earlier, "edit"))
-        return;
-    for (size_t i = 0; i < G_N_ELEMENTS(KEYS); i++)
-        json_object_set(self->plan, KEYS[i], json_at(earlier, KEYS[i]));
-}
-
 static bool plan_import(const Planner *self, json_t **kept, Error **err)
 {
     json_t *edit = align_edit(self->cluster, self->status, self->pool, self->to, kept, err);
@@ -240,7 +227,6 @@ json_t *align_plan(Cluster *cluster, const PoolSpec *pool, bool test, bool by_ha
     if (image_equal(from, to)) {
         json_append_textf(self.changes, "Node array %s already names %s.", pool->node_array, to);
         json_object_set_new(plan, "needless", json_boolean(!test || by_hand));
-        plan_test_alone(&self);
     } else if (obstacle || by_hand) {
         leave_to_person(&self, obstacle);
     } else if (!plan_import(&self, kept, err)) {

@@ -189,7 +189,7 @@ password_stays_secret() {
 }
 
 # bats test_tags=full,once
-@test "a repair lives with the health agent, CycleCloud replaces a node, and what we cannot see is said" {
+@test "a repair lives with the health agent, CycleCloud replaces a node, and without it a person aligns" {
     up_beside --nodes 2 --repair auto
     FAULTY=demo-hpc-1 VMS_DELETED=1
     slurm_is 's/^HealthCheckInterval=.*/HealthCheckInterval=2/; s/^SuspendTimeout=.*/SuspendTimeout=5/
@@ -218,16 +218,6 @@ password_stays_secret() {
     eventually prints "" marks
     eventually prints "(null)" exceptions
 
-    # An alias, in a parameter that two arrays share.
-    sed -i 's/$HTCImageName/$HPCImageName/' "$SERVER/slurm.txt"
-    parameters >"$BATS_TEST_TMPDIR/now.json"
-    pitcrew-sandbox exec -- "$SERVER/cyclecloud" import_cluster demo -c Slurm -f "$SERVER/slurm.txt" \
-        -p "$BATS_TEST_TMPDIR/now.json" -P HPCImageName=cycle.image.ubuntu22 --force
-    run -0 pitcrew drift demo
-    said "alias cycle.image.ubuntu22, which cannot be resolved"
-    run -0 pitcrew align demo --dry-run
-    said "HPCImageName is shared with htc"
-
     BUDGET=2
     # Without access, a replacement is refused, and an alignment is left to a person.
     configure '/^  url: /d'
@@ -250,4 +240,43 @@ password_stays_secret() {
     said "Power saving may take the VM of demo-hpc-1"
     is "(null)" exceptions
     password_stays_secret
+}
+
+# bats test_tags=full,once
+@test "an alias and a shared parameter are named, and an import that damages a parameter is undone" {
+    up_beside --nodes 1
+    VMS_DELETED=1
+    sed -i 's/$HTCImageName/$HPCImageName/' "$SERVER/slurm.txt"
+    parameters >"$SERVER/now.json"
+    pitcrew-sandbox exec -- "$SERVER/cyclecloud" import_cluster demo -c Slurm -f "$SERVER/slurm.txt" \
+        -p "$SERVER/now.json" -P HPCImageName=cycle.image.ubuntu22 --force
+    run -0 pitcrew drift demo
+    said "alias cycle.image.ubuntu22, which cannot be resolved"
+    run -0 pitcrew align demo --dry-run
+    said "HPCImageName is shared with htc"
+
+    # This CLI waits for `go`, and loses a parameter at its first import.
+    cat >"$SERVER/careless" <<'END'
+#!/bin/sh
+cd "$(dirname "$0")"
+if [ "$1" = import_cluster ] && mkdir once 2>/dev/null; then
+    until [ -e go ]; do sleep 0.2; done
+    set -- "$@" -P Region=
+fi
+exec ./cyclecloud "$@"
+END
+    chmod +x "$SERVER/careless"
+    configure 's|cli: .*|cli: cyclecloud/careless|'
+    before=$(parameters)
+    pitcrew align demo --yes
+    run -4 begin 2.0.0
+    said "alignment of a node array is under way"
+    touch "$SERVER/go"
+    eventually eval 'pitcrew events demo | grep -q "did not read back as imported: Region. .* as it did before"'
+    is "$before" parameters
+
+    run -0 pitcrew align demo --yes --wait
+    run -0 --separate-stderr pitcrew align demo --test --yes --wait --json
+    is "aligned null" jq -r '"\(.state) \(.edit)"' <<<"$output"
+    is "import_cluster import_cluster import_cluster import_cluster create terminate" server_writes
 }
