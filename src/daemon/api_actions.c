@@ -3,6 +3,7 @@
 
 #include "core/rollout.h"
 #include "core/service.h"
+#include "daemon/align.h"
 #include "daemon/cluster.h"
 #include "daemon/cost.h"
 
@@ -25,7 +26,13 @@ bool request_may(const Request *request, Action action, Error **err)
                          .upgrade = upgrade,
                          .service = service};
 
-    return action_is_available(action, &standing, request->role, err);
+    if (!action_is_available(action, &standing, request->role, err))
+        return false;
+    if (action != ACTION_UPGRADE || !align_is_under_way(cluster))
+        return true;
+    error_set(err, ERR_UNSAFE, "Wait for it; `pitcrew events --follow` shows its progress.",
+              "the alignment of a node array is under way");
+    return false;
 }
 
 json_t *api_actions(Request *request, Error **err G_GNUC_UNUSED)
