@@ -6,7 +6,7 @@
  *
  * THE KIT. Keys marked * are required; any other may be null or left out.
  *
- *   *hash        the daemon's name for all of the kit but `hosts`; the agent only compares it
+ *   *hash        the daemon's name for all of it but `hosts` and `slurm_release`; only compared
  *   *cluster     the cluster's name, which is also Slurm's ClusterName
  *    id          tells it from an earlier cluster whose data disk it was given
  *   *role        "scheduler", "login" or "compute"
@@ -28,6 +28,7 @@
  *                 bin (the folder of its commands, if that is not on PATH), restart_key}
  *                A change under /etc/slurm reconfigures the daemons. A change of restart_key, which
  *                is any text, restarts them: derive it from the lines that need that.
+ *    slurm_release  the controller's: installed, if it is on offer, where slurm.version is null
  *    accounting  the scheduler's: {} for a MariaDB of its own, or the site's database as
  *                {*host, port, *user, *password, name, ca (its text)}
  *    projects    [{*name, *spec, *version, *archive}], in the order in which they run. `archive` is

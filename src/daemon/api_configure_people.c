@@ -93,6 +93,10 @@ json_t *api_keys_set(Request *request, Error **err)
     json_t *changes = json_array();
 
     tell_keys(changes, request->cluster->spec->managed->admin_keys, spec->managed->admin_keys);
+    if (json_array_size(changes) > 0)
+        json_append_textf(
+            changes,
+            "Change admin in the cluster file too, or its next apply brings the old keys back.");
     return configure_amend(request, definition, changes, "replaced the administrators' keys", err);
 }
 

@@ -40,6 +40,7 @@ void kits_close(Kits *kits)
     error_free(kits->error);
     json_decref(kits->wanted);
     json_decref(kits->accepted);
+    json_decref(kits->release);
     g_free(kits->site_text);
     g_free(kits->site_problem);
     g_strfreev(kits->empty_nodes);

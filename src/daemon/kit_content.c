@@ -298,6 +298,7 @@ json_t *kit_for(const Kits *kits, const KitHost *host)
     json_object_set_new(kit, "hash", json_string(hash));
     json_object_set_new(kit, "name", json_string(host->name));
     json_object_set_new(kit, "address", json_string(host->address));
+    json_object_set(kit, "slurm_release", kits->release);
     json_object_set(kit, "hosts", kit_table(kits, host));
     return kit;
 }

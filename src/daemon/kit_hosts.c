@@ -349,6 +349,8 @@ bool kit_hear(KitQuestion *question, const json_t *report)
     host->asked_ms = question->asked_ms;
     host->hosts_serial = question->serial;
     if (state >= SETUP_FAILED && (state != before || !same_kit)) {
+        if (host->role == KIT_SCHEDULER && state == SETUP_PASSED)
+            kit_slurm_note_version(kits, json_text_at(report, "slurm_version"));
         take_result(kits, host, report, before != SETUP_UNKNOWN);
         return false;
     }

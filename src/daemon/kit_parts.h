@@ -59,6 +59,7 @@ struct Kits {
 
     json_t *wanted;   /* Slurm's configuration, as the scheduler's kit has it */
     json_t *accepted; /* {"conf","section"}: the last that slurmctld ran with. Stored. */
+    json_t *release;  /* the controller's, as "24.11", or NULL. Stored. */
     char *site_text, *site_problem;
     char **empty_nodes, **empty_partitions;
     bool surveying;
@@ -126,6 +127,8 @@ void kit_deliver(Cluster *cluster, const char *vm_id, const Target *target, cons
 /* kit_slurm.c */
 
 void kit_slurm_load(Kits *kits);
+/* Takes note of the version that the scheduler has been set up with, which may be NULL. */
+void kit_slurm_note_version(Kits *kits, const char *version);
 /* The part of a definition that `pitcrew slurm` changes, as a definition with nothing else. */
 json_t *kit_slurm_section(const json_t *definition);
 void kit_slurm_put_section(json_t *definition, const json_t *section);

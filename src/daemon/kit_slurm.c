@@ -17,6 +17,7 @@
 #include "slurm/conf.h"
 
 #define SITE_KEY "site.conf"
+#define RELEASE_KEY "slurm-release"
 
 static const char *const SECTION_KEYS[] = {"slurm.extra",
                                            "slurm.partitions",
@@ -33,7 +34,18 @@ void kit_slurm_load(Kits *kits)
     g_autoptr(json_t) site = kit_recall(daemon, name, SITE_KEY);
 
     kits->accepted = kit_recall(daemon, name, KIT_ACCEPTED);
+    kits->release = kit_recall(daemon, name, RELEASE_KEY);
     kits->site_text = g_strdup(site ? json_text_at(site, "text") : CONF_SITE_TEMPLATE);
+}
+
+/* Otherwise a node would install whatever is newest on the day that it boots, and a controller
+ * refuses a node that is ahead of it. */
+void kit_slurm_note_version(Kits *kits, const char *version)
+{
+    if (!version || !g_regex_match_simple("^[0-9]{2}\\.[0-9]{2}", version, 0, 0))
+        return;
+    row_set_json(&kits->release, json_stringn(version, strlen("24.11")));
+    kit_remember(kits->cluster->daemon, kits->cluster->spec->name, RELEASE_KEY, kits->release);
 }
 
 /* A pool whose size the cloud has yet to be asked about is a guess, which only a trial may use. */

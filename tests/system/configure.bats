@@ -191,13 +191,17 @@ CREATE USER site@localhost IDENTIFIED BY "it's #1\\";
 GRANT ALL ON jobs.* TO site@localhost;
 SQL
 END
-    create_lab 'network: {subnet: site-network/site/hpc}' 'homes: /people' 'mounts:
+    pitcrew project init "$KEYS/tools"
+    echo 'scontrol ping' >"$KEYS/tools/specs/default/cluster-init/scripts/20-slurm.sh"
+    create_lab 'projects: [{folder: tools}]' 'network: {subnet: site-network/site/hpc}' 'homes: /people' 'mounts:
   - {path: /people, address: 10.77.0.8, export: /export/home}
   - {path: /scratch, type: lustre, address: 10.77.0.9}' \
         'scheduler: {size: Standard_D2s_v5, cloud_init_file: database}' \
         'slurm: {database: {host: 127.0.0.1, user: site, name: jobs, password_file: password}}' \
         'pools: [{name: hpc, kind: htc, size: Standard_D2s_v5, nodes: 1}]'
     eventually prints 1 idle_nodes
+    on lab-hpc-1 grep -q "slurm_release.*$(slurm sinfo -V | grep -o '[0-9][0-9]\.[0-9][0-9]')" \
+        /var/lib/pitcrew/setup/kit.json
 
     slurm install -d -m 1777 /scratch/all
     log_in user1 user1 lab-scheduler "sbatch --wait --job-name=mine --output=out --wrap='hostname | tee /scratch/all/out'"

@@ -9,6 +9,7 @@
 /* Not on-failure: a daemon that rejects its files must stay down, for set-up to see that. */
 #define AFTER_A_CRASH "\n[Service]\nRestart=on-abnormal\nRestartSec=2\n"
 
+/* Through env, since SELinux lets systemd run nothing under /var/lib. */
 static const char BOOT_SERVICE[] = "[Unit]\n"
                                    "Description=Pitcrew: host name, mounts and scratch space\n"
                                    "Wants=network-online.target\n"
@@ -18,7 +19,7 @@ static const char BOOT_SERVICE[] = "[Unit]\n"
                                    "\n"
                                    "[Service]\n"
                                    "Type=oneshot\n"
-                                   "ExecStart=" NODE_STATE_DIR "/agent setup boot\n"
+                                   "ExecStart=/usr/bin/env " NODE_STATE_DIR "/agent setup boot\n"
                                    "\n"
                                    "[Install]\n"
                                    "WantedBy=multi-user.target\n";

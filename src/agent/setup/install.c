@@ -25,6 +25,12 @@ static bool has_source(const Run *run, const char *source)
     return g_str_equal(kit_text(run->kit, "slurm.source", "distribution"), source);
 }
 
+/* The version to take if it is on offer, or NULL for the newest. */
+static const char *preferred_version(const Run *run)
+{
+    return kit_text(run->kit, "slurm.version", json_text_at(run->kit, "slurm_release"));
+}
+
 static bool uses_apt(const Run *run)
 {
     return node_has(run->node, "/etc/debian_version");
@@ -47,7 +53,7 @@ static void apt_describe_sources(Run *run)
 {
     const char *repository = json_text_at(run->kit, "slurm.repository");
     const char *key = json_text_at(run->kit, "slurm.repository_key");
-    const char *version = json_text_at(run->kit, "slurm.version");
+    const char *version = preferred_version(run);
 
     if (repository) {
         const char *trust = key                                     ? "[signed-by=" APT_KEY "] "
@@ -59,11 +65,12 @@ static void apt_describe_sources(Run *run)
                                 run_text(run, "deb %s%s%s\n", trust, repository,
                                          strchr(repository, ' ') ? "" : " ./")});
     }
-    /* A pin also chooses the packages that these depend on, and holds off unattended upgrades. */
+    /* A pin also chooses the packages that these depend on, and holds off unattended upgrades.
+     * Azure's HPC images give every version in Microsoft's repository 990. */
     ensure_file(run, (File){"/etc/apt/preferences.d/pitcrew-slurm",
                             version ? run_text(run,
                                                "Package: slurm* libslurm*\nPin: version "
-                                               "/^([0-9]+:)?%s[^0-9]/\nPin-Priority: 990\n",
+                                               "/^([0-9]+:)?%s[^0-9]/\nPin-Priority: 999\n",
                                                version)
                                     : NULL});
 }
@@ -214,7 +221,11 @@ void install(Run *run, const char *what, Packages packages)
 /* SchedMD's packages, which Microsoft's repository also has, are named unlike Debian's. */
 static void add_apt_names(Run *run, const char *const *daemons, GPtrArray *names)
 {
-    const char *version = json_text_at(run->kit, "slurm.version"), *complaints = apt_update(run);
+    const char *version = preferred_version(run), *complaints = apt_update(run);
+
+    if (!apt_offers(run, "slurm-smd-client", version) && !apt_offers(run, "slurm-client", version))
+        version = json_text_at(run->kit, "slurm.version");
+
     bool upstream = apt_offers(run, "slurm-smd-client", version);
 
     if (!upstream && !apt_offers(run, "slurm-client", version)) {
@@ -232,13 +243,26 @@ static void add_apt_names(Run *run, const char *const *daemons, GPtrArray *names
         words_add(names, ARGV("libpmix-dev"));
 }
 
+static bool dnf_offers(Run *run, const char *version)
+{
+    g_autoptr(Outcome) outcome =
+        run_online(run, ARGV("dnf", "list", "-qy", "--setopt=*.skip_if_unavailable=True",
+                             "--disableexcludes=all", run_text(run, "slurm-%s*", version)));
+
+    return outcome->status == 0;
+}
+
 static void add_dnf_names(Run *run, const char *const *daemons, GPtrArray *names)
 {
-    const char *version = json_text_at(run->kit, "slurm.version");
-    const char *suffix = version ? run_text(run, "-%s*", version) : "";
+    const char *version = preferred_version(run);
 
     /* EPEL has the distribution's Slurm, and libraries that other builds need. */
     outcome_free(try_install(run, ARGV("epel-release")));
+    if (version && !dnf_offers(run, version))
+        version = json_text_at(run->kit, "slurm.version");
+
+    const char *suffix = version ? run_text(run, "-%s*", version) : "";
+
     words_add(names, ARGV("munge", "pmix", run_text(run, "slurm%s", suffix)));
     for (; *daemons; daemons++)
         words_add(names, ARGV(run_text(run, "slurm-%s%s", *daemons, suffix)));

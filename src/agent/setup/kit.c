@@ -211,6 +211,7 @@ static const Field KIT_FIELDS[] = {
     {"users", is_objects, "a list of objects", .inner = USER_FIELDS},
     {"files", is_objects, "a list of objects", .inner = FILE_FIELDS},
     {"slurm", is_object, "an object", .inner = SLURM_FIELDS},
+    {"slurm_release", is_version, "a release such as \"24.11\""},
     {"accounting", is_object, "an object", .inner = ACCOUNTING_FIELDS},
     {"projects", is_objects, "a list of objects", .inner = PROJECT_FIELDS},
     {"test_projects", is_flag, "true or false"},

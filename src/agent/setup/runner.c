@@ -41,6 +41,7 @@ static const Stage STAGES[] = {
     {"slurm", stage_slurm, 30},
     {"munge", stage_munge, 2},
     {"accounting", stage_accounting, 15, .scheduler_only = true},
+    {"controller", stage_controller, 5, .scheduler_only = true},
     {"projects", stage_projects, 120},
     {"containers", stage_containers, 15, .at_boot = true},
     {"services", stage_services, 10},

@@ -85,6 +85,17 @@ static void run_controller(Run *run)
     run_settle(run, DEBT_RECONFIGURE);
 }
 
+/* A project may call Slurm, so a new disk's controller is started first. It may also bring what the
+ * controller needs, such as job_submit.lua, so only the last stage insists. */
+void stage_controller(Run *run)
+{
+    if (run->dry || json_array_size(json_at(run->kit, "projects")) == 0 ||
+        unit_gate_is_open(run, "slurmctld"))
+        return;
+    run_controller(run);
+    g_clear_pointer(&run->failure, json_decref);
+}
+
 static void restore_accepted_files(Run *run)
 {
     g_autoptr(json_t) accepted = memo_read_json(run->node, ACCEPTED_FILE);

@@ -3,12 +3,15 @@
  * What the image has is used as it is. A version other than the kit's is a failure and is never
  * replaced: that would be an upgrade, under running jobs.
  */
+#include <string.h>
+
 #include "agent/facts.h"
 #include "agent/setup/install.h"
 #include "agent/setup/stages.h"
 #include "agent/setup/unit.h"
 #include "common/text.h"
 
+#define OLDEST_SLURM "22.05"
 #define OWNER_FILE KIT_SLURM_DATA "/cluster-id"
 
 static const char *const *daemons_of(const json_t *kit)
@@ -39,6 +42,10 @@ static void check_version(Run *run)
     if (run->slurm_version && !version_matches(run->slurm_version, wanted))
         run_fail(run, NULL, "Change slurm.version, or use an image with that version or with none.",
                  "the machine has Slurm %s; expected %s", run->slurm_version, wanted);
+    if (run->slurm_version && strverscmp(run->slurm_version, OLDEST_SLURM) < 0)
+        run_fail(run, NULL, "Use an image with a later one, or with none and slurm.repository.",
+                 "the machine has Slurm %s; expected " OLDEST_SLURM " or later",
+                 run->slurm_version);
 }
 
 /* On a disk that an earlier cluster left, its queue must not come back to life. */

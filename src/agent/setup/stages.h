@@ -17,8 +17,8 @@
 typedef void StageFn(Run *run);
 
 StageFn stage_cloud_init, stage_host, stage_keys, stage_disk, stage_exports, stage_mounts,
-    stage_accounts, stage_files, stage_slurm, stage_munge, stage_accounting, stage_projects,
-    stage_containers, stage_services;
+    stage_accounts, stage_files, stage_slurm, stage_munge, stage_accounting, stage_controller,
+    stage_projects, stage_containers, stage_services;
 
 /* Stores the list, unless it is NULL, and brings /etc/hosts into line with what is stored. */
 void hosts_apply(Run *run, const json_t *hosts);

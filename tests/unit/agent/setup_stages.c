@@ -222,6 +222,9 @@ static void test_another_version_is_never_replaced(void)
     fake_tool(fake, "dnf", NOTE_CALL);
     expect_stage(fake, stage_slurm, "'slurm': {'version': '24.11'}",
                  "FAILED: the machine has Slurm 22.05.8; expected 24.11");
+    fake_tool(fake, "slurmd", "echo slurm-wlm 21.08.5");
+    expect_stage(fake, stage_slurm, "",
+                 "FAILED: the machine has Slurm 21.08.5; expected 22.05 or later");
     expect_file(fake, "/calls", NULL);
 }
 
@@ -246,6 +249,12 @@ static void test_installs_with_dnf(void)
                 "*baseurl=https://r.test/el9\n*gpgcheck=1\ngpgkey=file:///etc/pki/*");
     expect_file(fake, "/calls",
                 "http://p:1 install -y * munge pmix slurm-24.11* slurm-slurmd-24.11*\n");
+
+    fake_tool(fake, "dnf", "echo \"$*\" >\"$ROOT/calls\"; case $* in list*23.02*) exit 1; esac");
+    expect_stage(fake, install_for_compute, "'slurm_release': '24.05'", "install Slurm");
+    expect_file(fake, "/calls", "* slurm-slurmd-24.05*\n");
+    expect_stage(fake, install_for_compute, "'slurm_release': '23.02'", "install Slurm");
+    expect_file(fake, "/calls", "* slurm slurm-slurmd\n");
 }
 
 static void test_chooses_apt_names_by_version(void)
@@ -264,6 +273,11 @@ static void test_chooses_apt_names_by_version(void)
     expect_file(fake, "/calls", "* munge slurm-smd-client slurm-smd-slurmd\n");
     expect_stage(fake, install_for_compute, "'slurm': {'version': '21.08'}", "install Slurm; *");
     expect_file(fake, "/calls", "* munge slurm-client slurmd\n");
+    expect_stage(fake, install_for_compute, "'slurm_release': '23.02'", "install Slurm; *");
+    expect_file(fake, "/calls", "* munge slurm-smd-client slurm-smd-slurmd\n");
+    expect_stage(fake, install_for_compute, "'slurm_release': '21.08'", "install Slurm; *");
+    expect_file(fake, "/calls", "* munge slurm-client slurmd\n");
+    expect_file(fake, "/etc/apt/preferences.d/pitcrew-slurm", "*21.08*Pin-Priority: 999\n");
     expect_stage(fake, install_for_compute, "'slurm': {'version': '25.05'}",
                  "*FAILED: no repository offers Slurm 25.05 | slurm-client | 21.08*");
 }
