@@ -19,6 +19,8 @@ enum {
     NO_SERVICE = 1 << 5,
     DESTRUCTIVE = 1 << 6,
     COMMITTED = 1 << 7,
+    OPEN = 1 << 8, /* not while it is held */
+    NO_ALIGNMENT = 1 << 9,
     ALONE = NO_UPGRADE | NO_SERVICE,
 };
 
@@ -35,9 +37,9 @@ static const struct {
     [ACTION_KEYS]              = {"keys",              "Replace the SSH keys",        ALWAYS,             ROLE_ADMIN,    MANAGED},
     [ACTION_USERS]             = {"users",             "Add or revoke a login user",  ALIVE,              ROLE_ADMIN,    MANAGED},
     [ACTION_PROJECTS]          = {"projects",          "Upload a project",            ALWAYS,             ROLE_ADMIN,    MANAGED},
-    [ACTION_UPGRADE]           = {"upgrade",           "Upgrade a pool's image",      RUNNING,            ROLE_ADMIN,    ALONE},
+    [ACTION_UPGRADE]           = {"upgrade",           "Upgrade a pool's image",      RUNNING,            ROLE_ADMIN,    ALONE | OPEN | NO_ALIGNMENT},
     [ACTION_STEER_UPGRADE]     = {"steer-upgrade",     "Steer an upgrade",            RUNNING,            ROLE_OPERATOR, 0},
-    [ACTION_UPGRADE_LOGIN]     = {"upgrade-login",     "Upgrade the login nodes",     RUNNING,            ROLE_ADMIN,    MANAGED | LOGIN | NO_SERVICE},
+    [ACTION_UPGRADE_LOGIN]     = {"upgrade-login",     "Upgrade the login nodes",     RUNNING,            ROLE_ADMIN,    MANAGED | LOGIN | NO_SERVICE | OPEN},
     [ACTION_UPGRADE_SCHEDULER] = {"upgrade-scheduler", "Upgrade the scheduler",       RUNNING,            ROLE_ADMIN,    MANAGED | ALONE},
     [ACTION_SLURM]             = {"slurm",             "Configure Slurm",             RUNNING,            ROLE_ADMIN,    MANAGED | NO_SERVICE},
     [ACTION_APPLY]             = {"apply",             "Apply a cluster file",        ALIVE,              ROLE_ADMIN,    MANAGED | NO_SERVICE},
@@ -46,8 +48,8 @@ static const struct {
     [ACTION_CHANGE_PLAN]       = {"change-plan",       "Change or forfeit the plan",  ALIVE,              ROLE_ADMIN,    MANAGED | COMMITTED},
     [ACTION_NODES]             = {"nodes",             "Act on named nodes",          RUNNING,            ROLE_OPERATOR, 0},
     [ACTION_TRUST]             = {"trust",             "Accept a changed host key",   ALIVE,              ROLE_ADMIN,    0},
-    [ACTION_RESTART_WORKERS]   = {"restart-workers",   "Restart all workers",         RUNNING,            ROLE_OPERATOR, ALONE},
-    [ACTION_RESTART_LOGIN]     = {"restart-login",     "Restart the login nodes",     RUNNING,            ROLE_OPERATOR, MANAGED | LOGIN | NO_SERVICE},
+    [ACTION_RESTART_WORKERS]   = {"restart-workers",   "Restart all workers",         RUNNING,            ROLE_OPERATOR, ALONE | OPEN},
+    [ACTION_RESTART_LOGIN]     = {"restart-login",     "Restart the login nodes",     RUNNING,            ROLE_OPERATOR, MANAGED | LOGIN | NO_SERVICE | OPEN},
     [ACTION_RESTART_CLUSTER]   = {"restart",           "Restart the whole cluster",   RUNNING,            ROLE_OPERATOR, MANAGED | ALONE},
     [ACTION_RECONFIGURE]       = {"reconfigure",       "Reconfigure",                 ALIVE,              ROLE_OPERATOR, MANAGED | NO_SERVICE},
     [ACTION_HOOKS]             = {"hooks",             "Install or remove the hooks", RUNNING,            ROLE_ADMIN,    ADOPTED},
@@ -114,6 +116,13 @@ static Error *refusal(Action action, const Standing *standing, Role role)
     if ((terms & LOGIN) && !standing->has_login)
         return error_new(ERR_UNSAFE, "Add `login` to its file, and apply that.",
                          "the cluster has no login nodes");
+    if ((terms & OPEN) && standing->held)
+        return error_new(ERR_UNSAFE,
+                         "Try that again, or open the cluster with `pitcrew service cancel`.",
+                         "the cluster is closed, since work on its scheduler has failed");
+    if ((terms & NO_ALIGNMENT) && standing->aligning)
+        return error_new(ERR_UNSAFE, "Wait for it; `pitcrew events --follow` shows its progress.",
+                         "the alignment of a node array is under way");
     if ((terms & NO_SERVICE) && standing->service)
         return error_new(ERR_UNSAFE, "Wait for it, or call it off with `pitcrew service cancel`.",
                          "%s is under way", standing->service);

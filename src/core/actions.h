@@ -44,6 +44,8 @@ extern const char *const ROLE_NAMES[];
 typedef struct {
     ClusterState state;
     bool managed, committed, has_login;
+    bool held;           /* closed, since work on its scheduler has failed */
+    bool aligning;       /* CycleCloud's node array is being changed */
     const char *upgrade; /* "upgrade 12, which root started", or NULL if none is under way */
     const char *service; /* likewise for work on the login nodes, the scheduler or all of it */
 } Standing;

@@ -34,6 +34,8 @@ static const Field FIELDS[] = {
     FIELD(Service, since_ms, INT64),
     FIELD(Service, ended_ms, INT64),
     FIELD(Service, fenced_ms, INT64),
+    FIELD(Service, blind_ms, INT64),
+    FIELD(Service, inherits, BOOL),
     FIELD(Service, holds, BOOL),
     FIELD(Service, cancelled, BOOL),
     FIELD(Service, turned, BOOL),
@@ -129,7 +131,8 @@ Service *service_begin(Pass *pass, ServiceKind kind, bool closes, char *const *h
     service->controller = g_strdup(pass->world->slurm ? pass->world->slurm->version
                                    : last             ? last->controller
                                                       : NULL);
-    service->closes = closes || (last && last->holds);
+    service->inherits = last && last->holds;
+    service->closes = closes || service->inherits;
     world_add_row(pass->world, &service->row);
     service->asked_by = g_strdup(who);
     service->started_ms = pass->now_ms;
@@ -144,14 +147,25 @@ void service_advance(Service *service, Pass *pass)
     enter(service, pass, service->step + 1);
 }
 
+static void hold(Service *service, Pass *pass, const char *why)
+{
+    service->holds = true;
+    text_setf(&service->failure,
+              "%s. The cluster stays closed: try again, or open it with `pitcrew service cancel`",
+              why);
+    enter(service, pass, SERVICE_ENDED);
+}
+
 void service_fail(Service *service, Pass *pass, const char *why)
 {
-    service->holds = service->closes && service->step == SERVICE_SCHEDULER;
-    text_setf(&service->failure, "%s%s", why,
-              service->holds ? ". The cluster stays closed: try again, or open it with `pitcrew "
-                               "service cancel`"
-                             : "");
-    enter(service, pass, service->holds ? SERVICE_ENDED : SERVICE_OPENING);
+    bool touched = service->touched && *service->touched;
+
+    if (service->closes && service->step == SERVICE_SCHEDULER && (touched || service->inherits)) {
+        hold(service, pass, why);
+    } else {
+        text_set(&service->failure, why);
+        enter(service, pass, SERVICE_OPENING);
+    }
 }
 
 static unsigned count(char **list)
@@ -374,6 +388,27 @@ static void step_opening(Service *service, Pass *pass)
     }
 }
 
+/* These steps cannot end without Slurm, and while one lasts, nothing may bring Slurm back. */
+static void give_up_if_blind(Service *service, Pass *pass)
+{
+    const World *world = pass->world;
+    bool needs_slurm = service->step == SERVICE_CLOSING || service->step == SERVICE_WORKERS ||
+                       service->step == SERVICE_OPENING;
+
+    if (!needs_slurm || !world->slurm_error) {
+        service->blind_ms = 0;
+        return;
+    }
+    service->blind_ms = service->blind_ms ? service->blind_ms : pass->now_ms;
+    if (!service->cancelled && pass->now_ms - service->blind_ms < world->timing.blind_timeout_ms)
+        return;
+    withdraw_reboots(service, pass, "Pitcrew");
+    if (service->closes)
+        hold(service, pass, world->slurm_error->cause);
+    else
+        service_fail(service, pass, world->slurm_error->cause);
+}
+
 void service_next(Service *service, Pass *pass)
 {
     const World *world = pass->world;
@@ -392,6 +427,7 @@ void service_next(Service *service, Pass *pass)
     /* A reboot that has ended is there for one pass only. */
     if (service->step == SERVICE_WORKERS)
         follow_reboots(service, pass);
+    give_up_if_blind(service, pass);
     if (!pass_sees_slurm(pass))
         return;
 

@@ -46,6 +46,8 @@ struct Service {
     char *why; /* what it is doing or waiting for, or how it ended */
     int64_t started_ms, since_ms, ended_ms;
     int64_t fenced_ms; /* since when we have seen the fence stand */
+    int64_t blind_ms;  /* since when we have not seen Slurm */
+    bool inherits;     /* its fence is that of one that failed */
     bool holds;        /* it has failed, and leaves the fence for a person to lift */
     bool cancelled;
     bool turned;   /* it is putting the old image back */

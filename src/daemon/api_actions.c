@@ -23,16 +23,12 @@ bool request_may(const Request *request, Action action, Error **err)
                          .managed = managed != NULL,
                          .committed = cost_is_committed(cluster),
                          .has_login = managed && managed->login_max > 0,
+                         .held = world->service && world->service->holds,
+                         .aligning = align_is_under_way(cluster),
                          .upgrade = upgrade,
                          .service = service};
 
-    if (!action_is_available(action, &standing, request->role, err))
-        return false;
-    if (action != ACTION_UPGRADE || !align_is_under_way(cluster))
-        return true;
-    error_set(err, ERR_UNSAFE, "Wait for it; `pitcrew events --follow` shows its progress.",
-              "the alignment of a node array is under way");
-    return false;
+    return action_is_available(action, &standing, request->role, err);
 }
 
 json_t *api_actions(Request *request, Error **err G_GNUC_UNUSED)

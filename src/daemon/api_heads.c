@@ -69,6 +69,18 @@ static bool look(Draft *draft, Error **err)
     return draft->blind;
 }
 
+static bool spares_the_daemon(const Draft *draft, Error **err)
+{
+    const World *world = draft->cluster->world;
+
+    if (!has_scheduler(draft) || !world->slurm || !world->own_boot_id ||
+        !text_equal(world->slurm->boot_id, world->own_boot_id))
+        return true;
+    error_set(err, ERR_UNSAFE, "Move the daemon, with its state folder, to another machine.",
+              "Pitcrew itself runs on the scheduler");
+    return false;
+}
+
 static bool choose_image(Draft *draft, Error **err)
 {
     Cluster *cluster = draft->cluster;
@@ -236,7 +248,8 @@ static json_t *begin(Request *request, ServiceKind kind, Error **err)
 
     draft.closes = has_scheduler(&draft) && (!is_upgrade(&draft) || heads_serve_files(cluster) ||
                                              json_bool_at(request->input, "drain"));
-    if (!look(&draft, err) || (is_upgrade(&draft) && !choose_image(&draft, err)))
+    if (!look(&draft, err) || !spares_the_daemon(&draft, err) ||
+        (is_upgrade(&draft) && !choose_image(&draft, err)))
         return NULL;
     if (draft.image && is_needless(&draft))
         return json_pack("{s[o] sb}", "changes",

@@ -105,19 +105,28 @@ Service *heads_begin(Cluster *cluster, Pass *pass, ServiceKind kind, bool closes
     return service;
 }
 
-/* After a failure the next move is a person's. Slurm wants its controller upgraded first. */
+/* After a failure the next move is a person's: another try, or another image in the file. */
+static bool awaits_a_person(const Service *last, ServiceKind kind, const char *image)
+{
+    if (!last || !last->failure)
+        return false;
+    if (last->kind == kind && last->image)
+        return image_equal(image, last->image) || image_equal(image, last->old_image);
+    return last->holds && kind != SERVICE_UPGRADE_SCHEDULER;
+}
+
+/* Slurm wants its controller upgraded first. */
 static bool is_behind(const Cluster *cluster, ServiceKind *kind)
 {
     const World *world = cluster->world;
 
-    if (!world->estate || world->estate->state != CLUSTER_RUNNING ||
-        (world->service && world->service->failure))
+    if (!world->estate || world->estate->state != CLUSTER_RUNNING)
         return false;
     for (*kind = SERVICE_UPGRADE_SCHEDULER; *kind <= SERVICE_UPGRADE_LOGIN; ++*kind) {
         const char *image = defined_image(cluster, *kind);
 
         if (image && !image_floats(image) && other_image(cluster, *kind, image))
-            return true;
+            return !awaits_a_person(world->service, *kind, image);
     }
     return false;
 }

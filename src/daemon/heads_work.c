@@ -15,6 +15,9 @@
 /* Each saves its state as it stops, and the cloud may simply cut the power. */
 #define QUIESCE                                                                                    \
     "for unit in slurmctld slurmdbd mariadb; do systemctl stop $unit 2>/dev/null; done; sync"
+#define REVIVE                                                                                     \
+    "for unit in mariadb slurmdbd slurmctld; do "                                                  \
+    "if systemctl --quiet is-enabled $unit 2>/dev/null; then systemctl start $unit; fi; done"
 
 enum { MOST_REQUESTS = 3 };
 
@@ -246,6 +249,20 @@ static bool request_is_spent(const Work *work, const Guest *guest)
            !image_equal(head.image, wanted_image(service));
 }
 
+/* The cloud has left it as it was, so there is nothing to undo but our own stopping of Slurm. It is
+ * the last that was touched, unless we are on the way back. */
+static void leave_untouched(const Work *work)
+{
+    if (work->scheduler)
+        g_free(errand_on_scheduler(work->cluster, REVIVE, NULL));
+    if (!goes_on(work) || work->service->turned || !text_listed(work->service->touched, work->name))
+        return;
+
+    char **touched = work->service->touched;
+
+    g_clear_pointer(&touched[g_strv_length(touched) - 1], g_free);
+}
+
 /* The guest, once it has shown another disk or boot. */
 static Guest *await_renewal(const Work *work, Error **err)
 {
@@ -281,6 +298,8 @@ static Guest *await_renewal(const Work *work, Error **err)
                       : refusal    ? ": "
                                    : "",
                       !guest->error && refusal ? refusal->cause : "");
+            if (!guest->error)
+                leave_untouched(work);
             break;
         }
         rest(work);

@@ -163,8 +163,17 @@ job_state() {
 }
 
 # bats test_tags=full,once
-@test "a scheduler that does not answer is restarted only by force" {
+@test "a scheduler that Azure will not restart gets its Slurm back; one that does not answer needs force" {
+    up_empty
+    sed -i 's/outcome_grace: .*/outcome_grace: 3s/' "$PITCREW_HOME/defaults.yaml"
     create_lab
+    cloud_is deny Microsoft.Compute/virtualMachines/restart/action
+    run -1 pitcrew cluster restart lab --yes --wait
+    said "no effect"
+    slurm scontrol ping
+    is '' reservations
+    cloud_is deny none
+
     slurm sh -c 'kill -STOP $(systemctl show --property=MainPID --value slurmctld)'
     run -4 pitcrew cluster restart lab --yes
     said --force

@@ -80,14 +80,19 @@ static void test_adopted_and_committed(void)
 
 static void test_the_second_names_the_first(void)
 {
-    Standing upgrading = RUNNING, serviced = RUNNING;
+    Standing upgrading = RUNNING, serviced = RUNNING, held = RUNNING;
+    Standing aligning = {CLUSTER_RUNNING, .aligning = true};
 
+    held.held = true;
     upgrading.upgrade = "upgrade 7";
     serviced.service = "a restart";
     g_assert_cmpstr(refusal(ACTION_RESTART_CLUSTER, upgrading, ROLE_ADMIN), ==,
                     "upgrade 7 is under way");
     g_assert_cmpstr(refusal(ACTION_UPGRADE, serviced, ROLE_ADMIN), ==, "a restart is under way");
     g_assert_cmpstr(refusal(ACTION_SCALE, upgrading, ROLE_ADMIN), ==, "");
+    g_assert_nonnull(strstr(refusal(ACTION_UPGRADE, aligning, ROLE_ADMIN), "alignment"));
+    g_assert_nonnull(strstr(refusal(ACTION_RESTART_LOGIN, held, ROLE_ADMIN), "is closed"));
+    g_assert_cmpstr(refusal(ACTION_UPGRADE_SCHEDULER, held, ROLE_ADMIN), ==, "");
     /* Nothing may stand in the way of stopping something. */
     upgrading.service = serviced.service;
     g_assert_cmpstr(refusal(ACTION_STEER_UPGRADE, upgrading, ROLE_ADMIN), ==, "");

@@ -168,6 +168,7 @@ static void test_a_failed_scheduler_keeps_the_cluster_closed(void)
         g_autoptr(Pass) pass = pass_new(world, rig.now_ms);
 
         turns(&rig);
+        text_append(&service->touched, "lab-scheduler");
         service_fail(service, pass, "its mounts are missing");
         rig.fenced = false;
         turns(&rig);
@@ -185,6 +186,49 @@ static void test_a_failed_scheduler_keeps_the_cluster_closed(void)
     }
 }
 
+static void test_an_untouched_scheduler_keeps_nothing_closed(void)
+{
+    g_autoptr(World) world = world_new();
+    Rig rig = {world, HOUR_MS};
+    Service *service = upgrade_scheduler(&rig, true);
+    g_autoptr(Pass) pass = pass_new(world, rig.now_ms);
+
+    turns(&rig);
+    service_fail(service, pass, "Azure refuses");
+    turns(&rig);
+    g_assert_cmpstr(service_state(service), ==, "failed");
+    g_assert_false(rig.fenced || service->holds);
+}
+
+static void pass_blindly(Rig *rig, int64_t later_ms)
+{
+    g_autoptr(Pass) pass = pass_new(rig->world, rig->now_ms += later_ms);
+
+    if (!rig->world->slurm_error)
+        rig->world->slurm_error = error_new(ERR_TRANSIENT, NULL, "Slurm does not answer");
+    service_next(rig->world->service, pass);
+}
+
+static void test_it_ends_without_slurm(void)
+{
+    for (int cancel = 0; cancel < 2; cancel++) {
+        g_autoptr(World) world = world_new();
+        Rig rig = {world, HOUR_MS, .job = "7"};
+        Service *service = upgrade_scheduler(&rig, true);
+        g_autoptr(Pass) pass = pass_new(world, rig.now_ms);
+
+        world->timing.blind_timeout_ms = 10 * MINUTE_MS;
+        turns(&rig);
+        pass_blindly(&rig, SECOND_MS);
+        pass_blindly(&rig, 9 * MINUTE_MS);
+        g_assert_true(service_is_live(service));
+        if (cancel)
+            service_cancel(service, pass, "root");
+        pass_blindly(&rig, cancel ? SECOND_MS : MINUTE_MS);
+        g_assert_true(!service_is_live(service) && service->holds);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -197,5 +241,8 @@ int main(int argc, char **argv)
                     test_the_scheduler_waits_for_jobs_behind_a_settled_fence);
     g_test_add_func("/service/a-failed-scheduler-keeps-the-cluster-closed",
                     test_a_failed_scheduler_keeps_the_cluster_closed);
+    g_test_add_func("/service/an-untouched-scheduler-keeps-nothing-closed",
+                    test_an_untouched_scheduler_keeps_nothing_closed);
+    g_test_add_func("/service/it-ends-without-slurm", test_it_ends_without_slurm);
     return g_test_run();
 }
