@@ -111,7 +111,7 @@ int main(int argc, char **argv)
     struct event *terminate = evsignal_new(records.loop, SIGTERM, on_terminate, records.loop);
     Cloud *cloud = cloud_new(records.loop, &(CloudConfig){"127.0.0.1", .directory = argv[1]},
                              &records.hypervisor, &err);
-    bool ready = cloud && cloud_set(cloud, "page-size", "100", &err) &&
+    bool ready = cloud && cloud_set(cloud, "page-size", "1000", &err) &&
                  populate(cloud, &records, argv[1], (int)count);
 
     signal(SIGPIPE, SIG_IGN);

@@ -5,7 +5,12 @@
 #include "daemon/api.h"
 #include "daemon/cluster.h"
 
-enum { REST_PER_WORK = 4, LONGEST_KEPT_US = 10 * G_USEC_PER_SEC };
+enum {
+    REST_PER_WORK = 9,
+    LONGEST_KEPT_US = 10 * G_USEC_PER_SEC,
+    LONGEST_STALE_US = 2 * G_USEC_PER_SEC,
+    FEW_NODES = 200,
+};
 
 struct Board {
     Daemon *daemon;
@@ -14,14 +19,39 @@ struct Board {
 
 typedef struct {
     Page *page;
-    int64_t revision;
-    int64_t made_us, work_us;
+    int64_t revision, taken_us, work_us; /* of the latest status, which may be with the printer */
+    int64_t current_us;                  /* when the page was last known to be right */
+
+    GThread *printer; /* gives the next page */
+    json_t *status;   /* the printer's */
+    int printed;      /* atomic */
 } Posting;
+
+static void *print(void *arg)
+{
+    Posting *posting = arg;
+    char *text = json_format(posting->status, false);
+    Page *page = page_new("application/json", g_bytes_new_take(text, strlen(text)));
+
+    json_decref(posting->status);
+    page_compress(page);
+    g_atomic_int_set(&posting->printed, true);
+    return page;
+}
+
+static void collect(Posting *posting)
+{
+    page_free(posting->page);
+    posting->page = g_thread_join(g_steal_pointer(&posting->printer));
+    posting->current_us = posting->taken_us;
+}
 
 static void posting_free(void *arg)
 {
     g_autofree Posting *posting = arg;
 
+    if (posting->printer)
+        collect(posting);
     page_free(posting->page);
 }
 
@@ -41,31 +71,68 @@ void board_free(Board *board)
     g_free(board);
 }
 
-static bool is_due(const Posting *posting, const Cluster *cluster)
+static bool is_shared(const json_t *value)
 {
-    int64_t age_us = g_get_monotonic_time() - posting->made_us;
-
-    return !posting->page || age_us >= LONGEST_KEPT_US ||
-           (posting->revision != cluster->revision && age_us >= REST_PER_WORK * posting->work_us);
+    return value->refcount > 1 && !json_is_boolean(value) && !json_is_null(value);
 }
 
-static void renew(Posting *posting, Cluster *cluster)
+/* A status borrows some values from rows, which the loop goes on changing. */
+static void make_private(json_t *tree)
 {
-    int64_t began_us = g_get_monotonic_time();
+    for (size_t i = 0; i < json_array_size(tree); i++) {
+        json_t *item = json_array_get(tree, i);
+
+        if (is_shared(item))
+            json_array_set_new(tree, i, json_deep_copy(item));
+        else
+            make_private(item);
+    }
+    for (void *at = json_object_iter(tree); at; at = json_object_iter_next(tree, at)) {
+        json_t *value = json_object_iter_value(at);
+
+        if (is_shared(value))
+            json_object_iter_set_new(tree, at, json_deep_copy(value));
+        else
+            make_private(value);
+    }
+}
+
+static void take_status(Posting *posting, Cluster *cluster)
+{
     g_autoptr(json_t) no_input = json_object();
     Request request = {.daemon = cluster->daemon, .cluster = cluster, .input = no_input};
-    g_autoptr(json_t) status = api_status(&request, NULL);
-    char *text = json_format(status, false);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
 
-    /* An unchanged one keeps its compressed form. */
-    if (!posting->page || !g_bytes_equal(bytes, posting->page->plain)) {
-        page_free(posting->page);
-        posting->page = page_new("application/json", g_steal_pointer(&bytes));
-    }
     posting->revision = cluster->revision;
-    posting->made_us = g_get_monotonic_time();
-    posting->work_us = posting->made_us - began_us;
+    posting->taken_us = g_get_monotonic_time();
+    posting->status = api_status(&request, NULL);
+    make_private(posting->status);
+    posting->work_us = g_get_monotonic_time() - posting->taken_us;
+
+    bool small = json_array_size(json_at(posting->status, "nodes")) <= FEW_NODES;
+
+    posting->printed = false;
+    posting->printer = g_thread_new("status", print, posting);
+    if (small)
+        collect(posting);
+}
+
+static void refresh(Posting *posting, Cluster *cluster)
+{
+    int64_t now_us = g_get_monotonic_time(), age_us = now_us - posting->taken_us;
+    bool same = posting->page && posting->revision == cluster->revision;
+
+    if (posting->printer && g_atomic_int_get(&posting->printed))
+        collect(posting);
+    if (same && !posting->printer)
+        posting->current_us = now_us;
+
+    bool too_old = !posting->page || now_us - posting->current_us >= LONGEST_STALE_US;
+
+    if (!posting->printer &&
+        (too_old || age_us >= (same ? LONGEST_KEPT_US : REST_PER_WORK * posting->work_us)))
+        take_status(posting, cluster);
+    if (posting->printer && too_old)
+        collect(posting);
 }
 
 static gboolean is_gone(void *name, void *posting G_GNUC_UNUSED, void *daemon)
@@ -85,7 +152,6 @@ Page *board_status(Board *board, const char *name)
         posting = g_new0(Posting, 1);
         g_hash_table_insert(board->postings, g_strdup(name), posting);
     }
-    if (is_due(posting, cluster))
-        renew(posting, cluster);
+    refresh(posting, cluster);
     return posting->page;
 }

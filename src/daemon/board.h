@@ -1,7 +1,8 @@
 /* board.h - each cluster's status, made once however many ask
  *
  * It is made again when the cluster's loop has been woken since, but never so often that this takes
- * more than a fifth of the daemon's time.
+ * more than a tenth of the loop's time. A large one is written out and compressed on a thread, and
+ * meanwhile the last is served, for at most two seconds.
  */
 #pragma once
 

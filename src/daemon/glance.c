@@ -109,7 +109,7 @@ json_t *api_node_logs(Request *request, Error **err)
 
 static json_t *gpu_value(const char *field, char *text)
 {
-    g_autofree char *line = text_line(text, LONGEST_GPU_NAME);
+    g_autofree char *line = text_line(g_strstrip(text), LONGEST_GPU_NAME);
     gint64 number = 0;
 
     if (text_equal(field, "name"))

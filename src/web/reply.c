@@ -61,6 +61,12 @@ static GBytes *gzip(GBytes *plain)
     return g_bytes_new_take(g_realloc(packed, stream.total_out), stream.total_out);
 }
 
+void page_compress(Page *page)
+{
+    if (!page->gzipped)
+        page->gzipped = gzip(page->plain);
+}
+
 static bool accepts_gzip(Http *http)
 {
     const char *header = http_header(http, "Accept-Encoding");
@@ -109,8 +115,7 @@ void reply_page(Http *http, Page *page)
     if (text_equal(http_header(http, "If-None-Match"), page->etag)) {
         evhttp_send_reply(http, HTTP_NOTMODIFIED, NULL, NULL);
     } else if (g_bytes_get_size(page->plain) >= SMALLEST_GZIPPED && accepts_gzip(http)) {
-        if (!page->gzipped)
-            page->gzipped = gzip(page->plain);
+        page_compress(page);
         reply_header(http, "Content-Encoding", "gzip");
         send_bytes(http, HTTP_OK, page->gzipped);
     } else {

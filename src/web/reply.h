@@ -15,6 +15,8 @@ typedef struct {
 
 /* Takes the bytes, and borrows the type. */
 Page *page_new(const char *type, GBytes *bytes);
+/* Does now what the first reply that accepts gzip would. */
+void page_compress(Page *page);
 void page_free(Page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
 

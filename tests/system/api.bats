@@ -1,0 +1,258 @@
+#!/usr/bin/env bats
+# The API over TCP: a daemon alone, or with a cluster whose nodes are only records.
+# bats file_tags=once
+# shellcheck disable=SC2030,SC2031  # each test has its own variables
+# shellcheck disable=SC2034  # the libraries read CLUSTER
+
+load lib/cluster
+load lib/api
+
+CLUSTER=big
+ROOT=$BATS_TEST_DIRNAME/../..
+
+teardown() {
+    records down
+    stop_serving
+    [[ ${BATS_TEST_COMPLETED-} ]] || tail -n 40 "$PITCREW_HOME/daemon.log"
+    ! grep -sA 40 -E 'Sanitizer|runtime error' "$PITCREW_HOME"/*.log
+}
+
+records() {
+    "$ROOT/bench/records/cluster" "$@"
+}
+
+up_with_records() {
+    records up 4
+    find_api
+}
+
+serve() {
+    mkdir -p "$PITCREW_HOME"
+    pitcrew serve --listen 127.0.0.1:0 "$@" 2>>"$PITCREW_HOME/daemon.log" 3>&- &
+    daemon=$!
+    eventually pitcrew cluster list
+    find_api
+}
+
+stop_serving() {
+    [[ ${daemon-} ]] || return 0
+    kill "$daemon"
+    wait "$daemon"
+    daemon=
+}
+
+# sign_in code|token SECRET: prints the session's secret, or the kind of error.
+sign_in() {
+    as none /session --json "{\"$1\": \"$2\"}" | jq -r '.secret // .error.kind'
+}
+
+link_code() {
+    pitcrew console --json "$@" | jq -r '.url | sub(".*#code="; "")'
+}
+
+# listen SECRET FILE CURL_OPTION...: to the event stream, in the background.
+listen() {
+    curl --silent --no-buffer --header "Authorization: Bearer $1" "${@:3}" "$API/api/v1/stream" >"$2" 3>&- &
+    eventually grep -q '^event: ping' "$2"
+}
+
+metric() {
+    as "$TOKEN" /metrics | awk -v series="pitcrew_$1" '$1 == series { print $2 }'
+}
+
+@test "every route is described, and refuses no token and too low a role" {
+    up_with_records
+    openapi routes
+    openapi roles big "$(token viewer)" "$(token operator)"
+    is 0 jq '[.[] | select(.kind == "asked")] | length' <(pitcrew events big --json)
+    is 401 status_of none /no-such-route
+    is 404 status_of "$TOKEN" /no-such-route
+    is 401 curl --silent --output /dev/null --write-out '%{http_code}' "$API/metrics"
+}
+
+@test "an adopted cluster's replies fit the description, idle and during an upgrade" {
+    up_with_records
+    openapi call POST /clusters "$(file_body "$PITCREW_HOME/records/big.yaml")"
+    post /nodes/check '{"nodes": "big-hpc-[1-4]"}'
+    is 97 jq '.gpus[0].utilization' <(get '/nodes/gpus?node=big-hpc-1')
+    is train-1 jq -r '.jobs[0].name' <(get '/nodes/detail?node=big-hpc-1')
+    is 'big-hpc-[1-4] 288' jq -r '.[] | "\(.nodes) \(.busy_cores)"' <(get /partitions)
+    openapi walk big
+
+    plan=$(post /upgrade/plan '{"image": "2.0.0", "compare": true}')
+    # Two of the four are canaries, and a window takes the other two at once.
+    is '1 2' jq -r '.forecasts | "\(.balanced.expected.peak_unavailable) \(.window.expected.peak_unavailable)"' <<<"$plan"
+    post /upgrade/start "{\"plan\": $plan}"
+    ids=$(post /nodes/reboot '{"nodes": "big-hpc-3"}' | jq -r '.ids | join(",")')
+    get "/repairs/requested?ids=$ids"
+    post /nodes/cancel '{"nodes": "big-hpc-3"}'
+    timeline() {
+        as "$TOKEN" /clusters/big/upgrade/timeline | jq -r '[.nodes[].jobs[].name], [.nodes[].steps[].step][:1] | join(" ")' | xargs
+    }
+    eventually prints 'train-1 train-2 train-3 closing' timeline
+    openapi walk big 'status|upgrade|nodes|repairs|report|drift|doctor|images|cost'
+    post /upgrade/pause
+    post /upgrade/resume
+    post /upgrade/cancel
+    run -0 pitcrew events big
+    said "admin (token) asked for upgrade/start"
+}
+
+@test "a token is kept only as a hash, outlasts a restart, and ends when revoked or expired" {
+    serve
+    secret=$(as "$TOKEN" /tokens --json '{"name": "ci", "role": "operator"}' --header 'Idempotency-Key: 1' | jq -r .secret)
+    session=$(sign_in token "$secret")
+    run -1 pitcrew token create ci
+    said "already a token named ci"
+    run -2 pitcrew token create 'a b'
+    run -2 pitcrew token create other --role root
+    run -2 pitcrew token create other --expires 0
+
+    stop_serving
+    run -1 grep -ra -e "${secret#*_}" -e "${session#*_}" -e "${TOKEN#*_}" "$PITCREW_HOME"
+    serve
+    is 'ci operator' jq -r '"\(.name) \(.role)"' <(as "$session" /session)
+    is 200 status_of "$secret" /clusters
+
+    listen "$session" "$BATS_TEST_TMPDIR/stream"
+    openapi call POST /tokens/ci/revoke
+    wait $! || true
+    is 401 status_of "$secret" /clusters
+    is 401 status_of "$session" /clusters
+    run -2 pitcrew token revoke ci
+
+    brief=$(openapi call POST /tokens '{"name": "brief", "role": "viewer", "expires": "1s"}' | jq -r .secret)
+    eventually prints 401 status_of "$brief" /clusters
+    is admin jq -r '.[] | select(.kind == "token") | .name' <(pitcrew token list --json)
+}
+
+@test "a link signs in once, with its role, and is no token" {
+    serve
+    code=$(link_code --role viewer)
+    is 401 status_of "$code" /clusters
+    is denied sign_in token "$code"
+    is denied sign_in code "$TOKEN"
+    session=$(openapi call POST /session "{\"code\": \"$code\"}" | jq -r .secret)
+    is denied sign_in code "$code"
+    is denied sign_in token "$session"
+    is 200 status_of "$session" /clusters
+    is 403 status_of "$session" /console --json '{}'
+    TOKEN=$session openapi call POST /session/end
+    is 401 status_of "$session" /clusters
+}
+
+@test "other sites and other names are refused, and pages have a strict policy" {
+    serve --url https://pitcrew.test
+    [[ $API == https://pitcrew.test ]]
+    API=http://$(ss -Hltnp | awk -v who="pid=$daemon," 'index($0, who) { print $4 }')
+
+    for header in 'Host: localhost:1' 'Host: pitcrew.test' "Origin: $API" 'Origin: https://pitcrew.test'; do
+        is 200 status_of "$TOKEN" /clusters --header "$header"
+    done
+    for header in 'Host: other.test' 'Host: localhost.other.test' 'Host:' 'Origin: http://other.test' \
+        'Origin: http://127.0.0.1:1' 'Origin: null' 'Sec-Fetch-Site: same-site'; do
+        is 403 status_of "$TOKEN" /clusters --header "$header"
+    done
+    is 415 status_of "$TOKEN" /tokens --data '{"name": "form", "role": "admin"}'
+    run -22 curl --silent --fail --header 'Host: other.test' "$API/"
+
+    for page in / /clusters/prod/nodes; do
+        run -0 curl --silent --fail --include "$API$page"
+        said "Content-Security-Policy: default-src 'none'; script-src 'self';"
+        said "frame-ancestors 'none'"
+        said "<!doctype html>"
+    done
+    is text/javascript cut -d ';' -f 1 <(curl --silent --output /dev/null --write-out '%{content_type}' "$API/console.js")
+}
+
+@test "any address but loopback needs TLS, and TLS never falls back to plain text" {
+    cd "$BATS_TEST_TMPDIR"
+    run -4 pitcrew serve --listen 0.0.0.0:0
+    said "--tls-cert"
+    run -2 pitcrew serve --listen 8080
+    run -2 pitcrew serve --listen fd:0
+    run -2 pitcrew serve --listen 127.0.0.1:0 --url http://pitcrew.test
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
+        -subj /CN=pitcrew.test -addext subjectAltName=DNS:pitcrew.test,IP:127.0.0.1 2>/dev/null
+    run -2 pitcrew serve --listen 127.0.0.1:0 --tls-cert cert.pem
+    run -2 pitcrew serve --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key cert.pem
+    said "cannot use the certificate"
+
+    serve --tls-cert cert.pem --tls-key key.pem
+    export CURL_CA_BUNDLE=$PWD/cert.pem
+    is 200 status_of "$TOKEN" /clusters
+    is 200 status_of "$TOKEN" /clusters --header 'Host: pitcrew.test'
+    is 403 status_of "$TOKEN" /clusters --header 'Host: other.test'
+    run ! curl --silent "${API/https/http}/"
+    listen "$TOKEN" stream
+    is 1 metric event_streams
+    kill $!
+    eventually prints 0 metric event_streams
+}
+
+@test "past each limit a request is refused at once, and the socket still answers" {
+    serve
+    is 400 status_of "$TOKEN" /clusters --header "Padding: $(printf '%17000s' . | tr ' ' x)"
+    is 413 status_of "$TOKEN" /clusters --json '{}' --header 'Content-Length: 4194305'
+    is 413 status_of none /session --json "{\"code\": \"$(printf '%5000s' .)\"}"
+    is 400 status_of "$TOKEN" /clusters --json '[1'
+    is 400 status_of "$TOKEN" '/clusters?oops'
+
+    hold_connections() {
+        for _ in {1..256}; do exec {fd}<>"/dev/tcp/127.0.0.1/${API##*:}"; done
+        as "$TOKEN" /clusters | jq -r .error.cause
+        pitcrew cluster list --json
+    }
+    is $'the daemon already has 256 connections\n[]' hold_connections
+    eventually prints 200 status_of "$TOKEN" /clusters
+}
+
+@test "the stream tells of changes, and a reader that has stalled delays nobody" {
+    cd "$BATS_TEST_TMPDIR"
+    records up 4 off
+    records stop
+    sqlite3 "$PITCREW_HOME/state.db" "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 1000)
+        INSERT INTO events SELECT NULL, 'big', i, 'filler', NULL, 'a' || char(10, 10) || 'event: forged' || printf('%10000c', '.') FROM n"
+    records serve
+    find_api
+    exec {stalled}<>"/dev/tcp/127.0.0.1/${API##*:}"
+    printf 'GET /api/v1/stream HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nLast-Event-ID: 0\r\n\r\n' "$TOKEN" >&$stalled
+
+    listen "$TOKEN" all --header 'Last-Event-ID: 0'
+    eventually grep -q '^id: 1001$' all
+    is "$(seq 1001)" sed -n '/^id: /{s///p; /^1001$/q}' all
+    run -1 grep '^event: forged' all
+    is 2 metric event_streams
+
+    pitcrew status big >/dev/null
+    listen "$TOKEN" new
+    tag=$(as "$TOKEN" /clusters/big/status --output /dev/null --write-out '%header{etag}')
+    records set big-hpc-4 idle+drain 'bad fan'
+    eventually prints 'bad fan' eval "as $TOKEN /clusters/big/status --compressed | jq -r '.nodes[3].note'"
+    eventually eval "((\$(grep -c '^event: changed' new) > 1))"
+    is 200 status_of "$TOKEN" /clusters/big/status --header "If-None-Match: $tag"
+    tag=$(as "$TOKEN" /clusters/big/status --output /dev/null --write-out '%header{etag}')
+    is 304 status_of "$TOKEN" /clusters/big/status --header "If-None-Match: $tag"
+
+    post /nodes/reboot '{"nodes": "big-hpc-1"}'
+    eventually grep -q '"kind":"closing","node":"big-hpc-1"' new
+    run -1 grep filler new
+}
+
+@test "the metrics count what Slurm shows, and the example alerts fire" {
+    command -v promtool || skip "promtool, which comes with Prometheus, is not installed"
+    up_with_records
+    records set big-hpc-1 down 'bad fan'
+    pitcrew status big >/dev/null
+    as "$TOKEN" /metrics >"$BATS_TEST_TMPDIR/metrics"
+    promtool check metrics <"$BATS_TEST_TMPDIR/metrics"
+    is 1 metric 'nodes{cluster="big",pool="hpc",state="down"}'
+    is 2 metric 'nodes{cluster="big",pool="hpc",state="busy"}'
+    is 192 metric 'busy_cores{cluster="big",pool="hpc"}'
+
+    while read -r name; do
+        grep -q "^${name}[ {]" "$BATS_TEST_TMPDIR/metrics"
+    done < <(grep -o 'pitcrew_[a-z_]*' "$ROOT/examples/prometheus/alerts.yaml")
+    promtool check config --syntax-only "$ROOT/examples/prometheus/prometheus.yaml"
+    promtool test rules "$BATS_TEST_DIRNAME/lib/alerts-test.yaml"
+}
