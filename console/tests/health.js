@@ -35,7 +35,7 @@ await scenario(async (arrive) => {
 
   await page.getByRole("radio", { name: "CSV" }).check();
   const [report] = await Promise.all([page.waitForEvent("download"), operator.press("Download")]);
-  assert.match(readFileSync(await report.path(), "utf8"), /demo-hpc-1,.*reboot: repaired/);
+  assert.match(readFileSync(await report.path(), "utf8"), /"demo-hpc-1",.*reboot: repaired/);
 
   await incident.getByRole("link").click();
   await operator.row("Xid events", "79").waitFor();
@@ -101,7 +101,7 @@ await scenario(async (arrive) => {
     await page.getByRole("alert").waitFor();
     await operator.audit();
 
-    const { token } = JSON.parse(
+    const { secret: token } = JSON.parse(
       run("pitcrew", "token", "create", "wall", "--role", "viewer", "--json"),
     );
     await page.getByLabel("Or give a token").fill(token);

@@ -95,6 +95,7 @@ test("a node that takes no job never looks as if it did", () => {
     [{ slurm_state: "idle+cloud+powered_down", power: "off" }, "Off"],
     [{ slurm_state: "idle+drain", pit_stop: "held" }, "Held"],
     [{ slurm_state: "idle+maintenance+reserved", pit_stop: "probing" }, "Validating"],
+    [{ slurm_state: "idle+drain", pit_stop: "held", repair: "held", drained: true }, "Drained"],
     [{ slurm_state: null }, "Not in Slurm"],
   ]) {
     assert.equal(stateLook(node).label, label, JSON.stringify(node));

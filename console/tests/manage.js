@@ -9,14 +9,15 @@ const nodes = () =>
     .map((vm) => vm.node)
     .join(" ");
 const KEY = readFileSync(`${process.env.KEYS}/user1.pub`, "utf8");
+const EXTRA = `${JSON.parse(run("pitcrew", "slurm", "show", "lab", "--json")).extra}\nKillWait=45\n`;
 
 // What to type in each dialog, and something that its dry run must then say.
 const DIALOGS = {
   "Replace the SSH keys": [{ "Public keys": KEY }, /Shut out the key/],
   "Revoke a login user": [{ "User name": "user1" }, /2 running jobs/],
   "Upload a project": [{ Folder: process.env.PROJECT }, /project tools will be added/],
-  "Upgrade the scheduler": [{ Image: "2.0.0" }, /2 jobs affected, of user1/],
-  "Edit slurm.conf": [{ "Extra lines": "MinJobAge=600" }, /MinJobAge=600/],
+  "Upgrade the scheduler": [{ Image: "2.0.0" }, /job 2 of user1/],
+  "Edit slurm.conf": [{ "Extra lines": EXTRA }, /KillWait=45/],
   "Edit prologs and epilogs": [
     { "Epilog, on the scheduler": "#!/bin/sh\ntrue\n" },
     /epilog_slurmctld/,
@@ -26,8 +27,8 @@ const DIALOGS = {
     /short/,
   ],
   "Commit to a term": [{ Term: "30d", "Price for the term": "900.50" }, /900\.50/],
-  "Restart all workers": [{}, /2 jobs affected/],
-  "Restart the whole cluster": [{}, /2 jobs affected/],
+  "Restart all workers": [{}, /waits for 2 jobs/],
+  "Restart the whole cluster": [{}, /waits for 2 jobs/],
   Reconfigure: [{}, /Nothing would change/],
   Terminate: [{}, /2 jobs affected/],
 };
@@ -35,7 +36,7 @@ const DIALOGS = {
 // The files that the dialogs' commands name.
 process.chdir(process.env.KEYS);
 copyFileSync("user1.pub", "keys.pub");
-writeFileSync("extra.conf", "MinJobAge=600\n");
+writeFileSync("extra.conf", EXTRA);
 writeFileSync("epilog_slurmctld.sh", "#!/bin/sh\ntrue\n");
 
 await scenario(async (arrive) => {

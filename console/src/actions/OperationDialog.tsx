@@ -2,6 +2,7 @@
 import { useCallback, useState } from "preact/hooks";
 import { clusterPath, get } from "../api/client";
 import { useAnswer } from "../api/live";
+import type { Reply } from "../api/types";
 import { Field } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
 import { Command, Loaded, Notice } from "../ui/layout";
@@ -18,6 +19,22 @@ export interface Asked {
 
 type Props = Asked & { onClose: () => void };
 
+const Troubles = ({ troubles, onClose }: { troubles: string[]; onClose: () => void }) => (
+  <>
+    <div class="dialog-body" role="alert">
+      <p>That was done, but not all is well.</p>
+      {troubles.map((trouble) => (
+        <Notice key={trouble} tone="warn" finding={trouble} />
+      ))}
+    </div>
+    <footer>
+      <button type="button" onClick={onClose}>
+        Close
+      </button>
+    </footer>
+  </>
+);
+
 function Form({
   cluster,
   operation,
@@ -32,6 +49,7 @@ function Form({
     ...preset,
   }));
   const [typedName, setTypedName] = useState("");
+  const [troubles, setTroubles] = useState<string[]>([]);
   const body = isComplete(operation, values, present) ? bodyOf(operation, values, present) : null;
   const request = useRequest(
     operation.shared ? operation.path : clusterPath(cluster, operation.path),
@@ -41,11 +59,17 @@ function Form({
 
   async function submit() {
     if (!ready || !request.plan.data) return;
-    if (await request.send({ ...body, ...operation.pin?.(request.plan.data) })) {
-      toast(`${cluster}: “${operation.title}” was accepted.`);
+    const reply = await request.send<Reply>({ ...body, ...operation.pin?.(request.plan.data) });
+    const found = reply && (operation.troubles?.(reply) ?? []);
+
+    if (found?.length === 0) {
+      toast(`“${operation.title}” was accepted for ${cluster}.`);
       onClose();
     }
+    setTroubles(found ?? []);
   }
+
+  if (troubles.length > 0) return <Troubles troubles={troubles} onClose={onClose} />;
 
   return (
     <>

@@ -28,8 +28,11 @@ export const isRefused = (plan: Plan) => (plan.refusals?.length ?? 0) > 0;
 
 /** Whatever a dry run has said. */
 export function PlanView({ plan }: { plan: Plan }) {
-  const { changes = [], jobs = [] } = plan;
-  const people = unique(jobs.map((job) => job.user)).join(", ");
+  const { changes = [] } = plan;
+  const jobs = plan.jobs?.filter((job) => typeof job !== "string") ?? [];
+  const people = unique(jobs.map((job) => job.user))
+    .sort()
+    .join(", ");
   const cost = plan.cost?.text;
   const lines = cost && !changes.some((line) => line.includes(cost)) ? [...changes, cost] : changes;
 

@@ -53,7 +53,6 @@ const SCRIPTS = [
   script("epilog_slurmctld", "Epilog, on the scheduler"),
 ];
 
-const jobIds = ({ jobs }: Plan) => ({ jobs: jobs?.map((job) => job.id) });
 const jobsAsShown = ({ jobs }: Plan) => ({ jobs });
 
 const restart = (action: string, title: string, part?: string): Operation => ({
@@ -64,7 +63,7 @@ const restart = (action: string, title: string, part?: string): Operation => ({
   command: "cluster restart",
   operands: part ? [`--${part}`] : [],
   inputs: [force],
-  pin: jobIds,
+  pin: jobsAsShown,
 });
 
 export function clusterOperations(status: Status) {
@@ -134,7 +133,7 @@ export function clusterOperations(status: Status) {
       path: "/upgrade/login",
       command: "upgrade login",
       inputs: [image, force],
-      pin: jobIds,
+      pin: jobsAsShown,
     },
     upgradeScheduler: {
       action: "upgrade-scheduler",
@@ -147,7 +146,7 @@ export function clusterOperations(status: Status) {
         { key: "drain", flag: "--drain", kind: "flag", label: "Wait for every job" },
         force,
       ],
-      pin: jobIds,
+      pin: jobsAsShown,
     },
     slurmLines: {
       action: "slurm",
@@ -305,6 +304,8 @@ export function clusterOperations(status: Status) {
       verb: "Reconfigure",
       path: "/reconfigure",
       command: "cluster reconfigure",
+      troubles: ({ machines = [] }) =>
+        machines.filter((one) => one.failure).map((one) => `On ${one.name}: ${one.failure}`),
     },
     installHooks: {
       action: "hooks",
@@ -350,6 +351,7 @@ export function clusterOperations(status: Status) {
       verb: "Release",
       path: "/release",
       command: "cluster release",
+      troubles: ({ left_behind = [] }) => left_behind.map((what) => `Left behind: ${what}`),
       inputs: [{ ...force, label: "Go on past nodes that are held or out of reach" }],
       destructive: true,
     },

@@ -1,4 +1,5 @@
 // What can be asked of named nodes, and of an upgrade that has begun.
+import type { Reply } from "../api/types";
 import { type Input, type Operation, words } from "./operation";
 
 const waive: Input = {
@@ -8,6 +9,14 @@ const waive: Input = {
   placeholder: "none",
   encode: words,
 };
+
+const failedChecks = ({ nodes = [] }: Reply) =>
+  nodes
+    .filter((node) => node.result !== "pass")
+    .map(({ name, result, note, checks }) => {
+      const failed = checks.filter((check) => check.status === "fail").map((check) => check.detail);
+      return `On ${name}: ${failed.join("; ") || (note ?? result)}`;
+    });
 
 /** `range` is the host range that the form starts with. */
 export function nodeOperations(range: string) {
@@ -26,7 +35,7 @@ export function nodeOperations(range: string) {
   return {
     drain: operation("Drain", { inputs: [{ key: "reason", flag: "--reason", label: "Reason" }] }),
     resume: operation("Resume", { inputs: [waive] }),
-    check: operation("Check", { title: "Check now" }),
+    check: operation("Check", { title: "Check now", troubles: failedChecks }),
     deepCheck: operation("Check", {
       title: "Check in depth",
       path: "/nodes/deep-check",

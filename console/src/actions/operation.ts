@@ -1,6 +1,6 @@
 // An operation is one request that changes a cluster, described once. Its form, the request's body
 // and the equivalent command all follow from that description.
-import type { Plan } from "../api/types";
+import type { Plan, Reply } from "../api/types";
 import type { FieldSpec } from "../ui/controls";
 
 export type Values = Record<string, string>;
@@ -41,6 +41,8 @@ export interface Operation {
   pin?: (plan: Plan) => object;
   /** What its dry run amounts to, if that lists no changes itself. */
   describe?: (plan: Plan) => string[];
+  /** What went wrong although the request succeeded. The dialog stays open to say so. */
+  troubles?: (reply: Reply) => string[];
   /** It destroys something, though its action may not always. */
   destructive?: boolean;
   /** The cluster's name must be typed. */

@@ -1,6 +1,6 @@
 // Replies that keep themselves up to date. All who watch one path share one feed, which has at
 // most one request under way, and keeps its last reply while the daemon is away.
-import { useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import { type ApiError, asApiError, request } from "./client";
 
 export interface Live<T> {
@@ -112,17 +112,20 @@ export function useLive<T>(path: string | null, { restMs, pollMs }: Pacing = {})
 /** The outcome of `ask`, once it has stayed the same function for `settleMs`. An earlier
  * function's outcome is never given, so a dry run on screen is always that of the form beside it. */
 export function useAnswer<T>(ask: (() => Promise<T>) | null, settleMs = 0): Live<T> {
+  const previous = useRef<Promise<unknown>>(Promise.resolve());
   const [answer, setAnswer] = useState<Live<T> & { ask?: unknown }>({});
 
   useEffect(() => {
     if (!ask) return;
     let wanted = true;
-    const timer = setTimeout(() => {
+    const run = () =>
+      wanted &&
       ask().then(
         (data) => wanted && setAnswer({ ask, data }),
         (error) => wanted && setAnswer({ ask, error: asApiError(error) }),
       );
-    }, settleMs);
+    // One at a time: a plan may visit every node.
+    const timer = setTimeout(() => (previous.current = previous.current.then(run)), settleMs);
     return () => {
       wanted = false;
       clearTimeout(timer);

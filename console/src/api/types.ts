@@ -26,6 +26,8 @@ export interface NodeStatus {
   cores?: number;
   busy_cores?: number;
   gpus?: number;
+  /** At somebody's request, through Pitcrew. */
+  drained: boolean;
   power?: string;
   pit_stop: string | null;
   repair: string | null;
@@ -61,7 +63,7 @@ export interface Machine {
   role: string;
   state: string;
   detail: string | null;
-  stages: Stage[];
+  in_service: boolean;
 }
 
 /** A restart, or an upgrade of the scheduler or the login nodes. */
@@ -205,7 +207,8 @@ export interface Plan {
   changes?: string[];
   warnings?: (Finding | string)[];
   refusals?: (Finding | string)[];
-  jobs?: Job[];
+  /** Bare ids if `changes` already names them. */
+  jobs?: (Job | string)[];
   resources?: { kind: string; name: string; action: string }[];
   remains?: { kind: string; name: string; note: string | null }[];
   quota?: { name: string; least: number; most: number; free: number | null }[];
@@ -388,4 +391,11 @@ export interface User {
   sudo: boolean;
   revoked: boolean;
   public_keys: PublicKey[];
+}
+
+/** What a request that was carried out may have to add. */
+export interface Reply {
+  left_behind?: string[];
+  machines?: { name: string; failure: string | null }[];
+  nodes?: { name: string; result: string; note: string | null; checks: Check[] }[];
 }

@@ -8,6 +8,9 @@ export interface Incident {
   repair?: Repair;
 }
 
+/** The daemon keeps a drain as a repair that it holds, though nothing is wrong. */
+export const isDrain = ({ cause, check }: Repair) => cause === "request" && check === "drain";
+
 /** A job's end and the finding of its node's fault may come in either order. */
 const SLACK_MS = 15 * 60_000;
 
@@ -18,12 +21,14 @@ function distanceMs(job: FailedJob, { started, ended }: Repair): number {
 
 /** Newest first. Jobs that no node is blamed for are in none. */
 export function incidentsOf(repairs: Repair[], jobs: FailedJob[]): Incident[] {
-  const repaired = repairs.map((repair) => ({
-    node: repair.node,
-    time: repair.started,
-    jobs: [] as FailedJob[],
-    repair,
-  }));
+  const repaired = repairs
+    .filter((repair) => !isDrain(repair))
+    .map((repair) => ({
+      node: repair.node,
+      time: repair.started,
+      jobs: [] as FailedJob[],
+      repair,
+    }));
   const others: Incident[] = [];
 
   for (const job of jobs) {

@@ -62,8 +62,9 @@ export function stepLook(step: string): Look {
     : STATE.service;
 }
 
-function judgeState({ pit_stop, repair, slurm_state, jobs, power }: NodeStatus): Look {
+function judgeState({ pit_stop, repair, slurm_state, jobs, power, drained }: NodeStatus): Look {
   const state = slurm_state?.toLowerCase() ?? "";
+  if (drained) return STATE.drained;
   if (repair === "held") return STATE.held;
   if (pit_stop) return stepLook(pit_stop);
   if (/^(wanted|ordered|booting|admitting)$/.test(power ?? "")) return STATE.booting;
@@ -138,7 +139,7 @@ const WORDS: [RegExp, Tone, Look["shape"]][] = [
     "tick",
   ],
   [/^(fail|failed|held|stopped|unreachable|open)$/, "bad", "cross"],
-  [/^(awaiting-approval|paused|pausing|suspended)$/, "warn", "pause"],
+  [/^(awaiting-approval|paused|pausing|suspended|drained)$/, "warn", "pause"],
   [/^(incomplete|rolled-back|skipped|observed|not-live|warn)$/, "warn", "triangle"],
   [/^(pending|waiting|unchecked)$/, "idle", "ring"],
   [/ing$|^(canary|setting up|rolling-back|arrived)$/, "work", "diamond"],

@@ -59,6 +59,35 @@ function unhealthy(status: Status): Headline[] {
   });
 }
 
+/** A managed cluster's pools that give no nodes, and its machines that are not set up. */
+function supplyProblems({ name: cluster, state, pools = [], machines }: Status): Headline[] {
+  const unfit = (machines ?? []).filter(
+    (one) =>
+      one.state === "failed" ||
+      (one.state === "unreachable" &&
+        one.role !== "compute" &&
+        one.in_service &&
+        state === "Running"),
+  );
+  return [
+    ...pools.flatMap(({ name, shortage }) =>
+      shortage
+        ? {
+            look: shortage.stopped ? grave : warning,
+            title: `Pool ${name} gets no new nodes`,
+            why: shortage.detail ?? shortage.reason,
+            href: clusterPath(cluster, "/partitions"),
+          }
+        : [],
+    ),
+    ...unfit.map(({ name, state, detail }) => ({
+      look: grave,
+      title: state === "failed" ? `The set-up of ${name} has failed` : `${name} does not answer`,
+      why: detail,
+    })),
+  ];
+}
+
 export const upgradedCount = ({ counts }: Upgrade) =>
   (counts.upgraded ?? 0) + (counts.current ?? 0);
 
@@ -78,7 +107,11 @@ export function problemsOf(status: Status): Headline[] {
 
   return [
     status.state === "Failed"
-      ? { look: grave, title: "The cluster has failed", why: status.why }
+      ? {
+          look: grave,
+          title: "The cluster has failed",
+          why: [status.why, status.remedy].filter(Boolean).join(". "),
+        }
       : [],
     breaker.open
       ? { look: grave, title: "Repairs have stopped", why: breaker.why, href: health }
@@ -90,6 +123,7 @@ export function problemsOf(status: Status): Headline[] {
     inState(status, STATE.held, "held for a person"),
     inState(status, STATE.down, "down"),
     unhealthy(status),
+    supplyProblems(status),
     upgrade?.needs_person ? upgradeLine(status, upgrade, STATE.waiting) : [],
     status.problems.map((title) => ({ look: warning, title })),
     inState(status, STATE.drained, "drained"),
@@ -118,6 +152,7 @@ export function verdictOf(status: Status, problems: Headline[]): Look {
   const worst = problems.some(({ look }) => look.tone === "bad") ? grave : warning;
   if (problems.length > 0) return { ...worst, label: count(problems.length, "problem") };
   if (status.state !== "Running") return { label: "No problems", tone: "idle", shape: "dot" };
+  if (!status.slurm_version) return { label: "Not yet seen", tone: "idle", shape: "ring" };
   return { label: "Healthy", tone: "good", shape: "tick" };
 }
 

@@ -30,6 +30,14 @@ const TABS = new Map([
   ["activity", Activity],
 ]);
 
+function pastime({ state, repair_mode }: Status) {
+  if (state !== "Running") return `The cluster is in the state ${state}.`;
+  if (repair_mode === "auto") return "It repairs faults by itself.";
+  return repair_mode === "observe"
+    ? "It reports faults, and repairs only when asked."
+    : "It checks and repairs only when asked.";
+}
+
 export function Overview({ status, tab }: { status: Status; tab: string }) {
   const cost = useCost(status.name);
   const by = useUrl().searchParams.get("by");
@@ -57,14 +65,11 @@ export function Overview({ status, tab }: { status: Status; tab: string }) {
             <Headlines lines={problems} most={MOST_HEADLINES} />
           </div>
           <div>
-            <h2>Pitcrew is {work.length > 0 ? "at work" : "watching"}</h2>
-            {work.length === 0 && (
-              <p class="quiet">
-                {status.repair_mode === "auto"
-                  ? "It repairs faults by itself."
-                  : "It reports faults, and repairs only when asked."}
-              </p>
-            )}
+            <h2>
+              Pitcrew is{" "}
+              {work.length > 0 ? "at work" : status.state === "Running" ? "watching" : "idle"}
+            </h2>
+            {work.length === 0 && <p class="quiet">{pastime(status)}</p>}
             <Headlines lines={work} most={MOST_HEADLINES} />
           </div>
         </div>

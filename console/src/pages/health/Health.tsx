@@ -4,7 +4,7 @@ import { clusterPath } from "../../api/client";
 import { useLive } from "../../api/live";
 import type { FailedJob, Repairs, Status } from "../../api/types";
 import { label, number } from "../../lib/format";
-import { incidentsOf } from "../../lib/incidents";
+import { incidentsOf, isDrain } from "../../lib/incidents";
 import { healthLook } from "../../lib/looks";
 import { useTitle } from "../../lib/router";
 import { Empty, Figure, Loaded, Notice, Panel } from "../../ui/layout";
@@ -32,7 +32,8 @@ function Standing({ status, repairs }: { status: Status; repairs: Repairs }) {
   const up = status.nodes.filter((node) => node.vm_id);
   const passing = up.filter((node) => node.health === "pass").length;
   const failing = up.filter((node) => healthLook(node).tone === "bad").length;
-  const held = repairs.repairs.filter((repair) => repair.stage === "held").length;
+  const live = repairs.repairs.filter((repair) => !isDrain(repair));
+  const held = live.filter((repair) => repair.stage === "held").length;
 
   return (
     <section class="panel" aria-label="Summary">
@@ -45,11 +46,11 @@ function Standing({ status, repairs }: { status: Status; repairs: Repairs }) {
             {number(failing)} failing or unreachable
           </a>
         </Figure>
-        <Figure name="Repairs under way" value={number(repairs.repairs.length - held)}>
+        <Figure name="Repairs under way" value={number(live.length - held)}>
           {number(held)} held for a person
         </Figure>
         <Figure name="Repair mode" value={label(mode)}>
-          {mode === "auto" ? "faults are repaired" : "faults are only reported"}
+          {mode === "auto" ? "faults are repaired" : "repairs only when asked"}
         </Figure>
         <Figure
           name="Breaker"

@@ -2,6 +2,7 @@ import { clusterPath } from "../../api/client";
 import { useLive } from "../../api/live";
 import type { HistoryEntry } from "../../api/types";
 import { imageVersion, label } from "../../lib/format";
+import { isDrain } from "../../lib/incidents";
 import { Empty, Loaded, Panel } from "../../ui/layout";
 import { Prose, When, Word } from "../../ui/marks";
 import { Table } from "../../ui/Table";
@@ -13,7 +14,11 @@ function account({ repair, job, upgrade }: HistoryEntry, node: string) {
     return {
       what: elsewhere + complaintOf(repair),
       more: repair.why,
-      result: repair.result ?? repair.stage,
+      result: isDrain(repair)
+        ? repair.ended
+          ? "resumed"
+          : "drained"
+        : (repair.result ?? repair.stage),
     };
   }
   if (job) {

@@ -1,0 +1,40 @@
+#!/usr/bin/env bats
+# The console in Chromium, on an adopted cluster. The stories are in console/tests; each also fails
+# on an error in the browser's console, a serious finding of axe's, or a request to another host.
+# shellcheck disable=SC2034  # the judge reads BUDGET and DOOMED
+
+load lib/cluster
+load lib/console
+
+# bats test_tags=once
+@test "the console's host ranges, commands, files and incidents are right" {
+    story lib
+}
+
+# bats test_tags=once
+@test "a job named with markup shows as text, and a reboot asked for by keyboard waits for it" {
+    up --nodes 2
+    start_job busy --nodelist=demo-hpc-1 --job-name="$MARKUP"
+    story reboot
+    nothing_is_closed
+}
+
+# bats test_tags=full,once
+@test "an upgrade is planned, approved, paused, run to its end and rolled back from the console" {
+    up --nodes 3 --set latest-version=2.0.0
+    BUDGET=2
+    start_job busy --nodelist=demo-hpc-3 --time=60 --job-name="$MARKUP"
+    story upgrade
+    is "2 2 2" wipes
+    nothing_is_closed
+}
+
+# bats test_tags=full,once
+@test "the console follows a lost GPU to its job's requeue, drains a node, and outlasts the daemon" {
+    up --nodes 2 --gpus 1 --repair auto
+    DOOMED=$MARKUP
+    slurm runuser -u user1 -- sbatch --nodelist=demo-hpc-1 --gres=gpu:1 --job-name="$MARKUP" \
+        --chdir=/shared/jobs --wrap='test -e ran && exit; touch ran; gpu-work 900'
+    story health
+    nothing_is_closed
+}
