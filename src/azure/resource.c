@@ -121,11 +121,13 @@ static json_t *size_from(const json_t *sku)
     int billed = capacity(sku, "vCPUs", 1), shown = capacity(sku, "vCPUsAvailable", 1);
 
     return json_pack(
-        "{so so si si si si si sb sb so so}", "name", json_text(json_text_at(sku, "name")),
+        "{so so si si si si si sb sb sb so so}", "name", json_text(json_text_at(sku, "name")),
         "family", json_text(json_text_at(sku, "family")), "vcpus", shown ? shown : billed,
         "quota_vcpus", billed, "threads_per_core", MAX(capacity(sku, "vCPUsPerCore", 1), 1),
         "memory_mib", capacity(sku, "MemoryGB", 1024), "gpus", capacity(sku, "GPUs", 1),
         "infiniband", g_ascii_strcasecmp(capability(sku, "RdmaEnabled"), "True") == 0,
+        "accelerated_network",
+        g_ascii_strcasecmp(capability(sku, "AcceleratedNetworkingEnabled"), "True") == 0,
         "premium_disks", g_ascii_strcasecmp(capability(sku, "PremiumIO"), "False") != 0,
         "generations", json_text(capability(sku, "HyperVGenerations")), "architecture",
         json_text(capability(sku, "CpuArchitectureType")));

@@ -19,7 +19,7 @@ const char *const RESOURCE_KIND_NAMES[] = {"resource group",    "security group"
 typedef struct {
     const Spec *spec;
     const ManagedSpec *managed;
-    const char *cluster_id, *public_key;
+    const Estate *estate;
     char *group;
     GPtrArray *resources;
 } Drawing;
@@ -29,6 +29,7 @@ static void resource_free(void *item)
     Resource *resource = item;
 
     g_free(resource->id);
+    g_free(resource->gateway);
     json_decref(resource->body);
     json_decref(resource->settings);
     g_free(resource);
@@ -60,13 +61,16 @@ static Resource *add_bare(Drawing *drawing, ResourceKind kind, char *id, json_t 
     return resource;
 }
 
+static char *id_of(const Drawing *drawing, const char *type, const char *suffix)
+{
+    return g_strdup_printf("%s/providers/Microsoft.%s/%s-%s", drawing->group, type,
+                           drawing->spec->name, suffix);
+}
+
 static Resource *add(Drawing *drawing, ResourceKind kind, const char *type, const char *suffix,
                      json_t *body)
 {
-    return add_bare(drawing, kind,
-                    g_strdup_printf("%s/providers/Microsoft.%s/%s-%s", drawing->group, type,
-                                    drawing->spec->name, suffix),
-                    body);
+    return add_bare(drawing, kind, id_of(drawing, type, suffix), body);
 }
 
 /* A set's capacity is no part of its shape: that is for the queue to say. */
@@ -80,7 +84,7 @@ static void stamp(const Drawing *drawing, Resource *resource)
     while (g_hash_table_iter_next(&site_tags, &name, &value))
         json_object_set_new(tags, name, json_text(value));
     json_object_set_new(tags, TAG_CLUSTER, json_text(drawing->spec->name));
-    json_object_set_new(tags, TAG_ID, json_text(drawing->cluster_id));
+    json_object_set_new(tags, TAG_ID, json_text(drawing->estate->id));
 
     g_autoptr(json_t) whole = json_pack("[O? s?]", json_at(resource->body, "properties"),
                                         json_text_at(resource->body, "sku.name"));
@@ -152,7 +156,7 @@ static void draw_peering(Drawing *drawing, const char *from, const char *to)
     g_autofree char *digest = digest_of(remote);
 
     add_bare(drawing, RESOURCE_PEERING,
-             g_strdup_printf("%s/virtualNetworkPeerings/pitcrew-%s-%s", from, drawing->cluster_id,
+             g_strdup_printf("%s/virtualNetworkPeerings/pitcrew-%s-%s", from, drawing->estate->id,
                              digest),
              json_pack("{s{so sb}}", "properties", "remoteVirtualNetwork", link_to(to),
                        "allowVirtualNetworkAccess", true));
@@ -180,9 +184,10 @@ static const char *draw_network(Drawing *drawing)
                               json_pack("{s{s{s[s]}}}", "properties", "addressSpace",
                                         "addressPrefixes", wanted->address_space))
                               ->id;
-    const Resource *subnet = draw_subnet(drawing, network, false);
+    Resource *subnet = draw_subnet(drawing, network, false);
     json_t *properties = json_at(subnet->body, "properties");
 
+    subnet->gateway = id_of(drawing, "Network/natGateways", "nat");
     json_object_set_new(properties, "networkSecurityGroup", link_to(draw_security_group(drawing)));
     if (wanted->nat) {
         json_t *body = json_pack("{s{ss} s{s[o]}}", "sku", "name", "Standard", "properties",
@@ -214,14 +219,14 @@ static json_t *draw_machine(const Drawing *drawing, const Recipe *recipe, const 
                             const char *name)
 {
     const char *user = drawing->spec->ssh.user;
-    json_t *machine =
-        json_pack("{s{so s{ss ss s{ss}}} s{ss ss s{sb s{s[{so ss}]}}} s{s{sb}}}", "storageProfile",
-                  "imageReference", image_to_reference(recipe->image), "osDisk", "createOption",
-                  "FromImage", "caching", "ReadWrite", "managedDisk", "storageAccountType",
-                  "StandardSSD_LRS", "osProfile", name_key, name, "adminUsername", user,
-                  "linuxConfiguration", "disablePasswordAuthentication", true, "ssh", "publicKeys",
-                  "path", json_textf("/home/%s/.ssh/authorized_keys", user), "keyData",
-                  drawing->public_key, "diagnosticsProfile", "bootDiagnostics", "enabled", true);
+    json_t *machine = json_pack(
+        "{s{so s{ss ss s{ss}}} s{ss ss s{sb s{s[{so ss}]}}} s{s{sb}}}", "storageProfile",
+        "imageReference", image_to_reference(recipe->image), "osDisk", "createOption", "FromImage",
+        "caching", "ReadWrite", "managedDisk", "storageAccountType", "StandardSSD_LRS", "osProfile",
+        name_key, name, "adminUsername", user, "linuxConfiguration",
+        "disablePasswordAuthentication", true, "ssh", "publicKeys", "path",
+        json_textf("/home/%s/.ssh/authorized_keys", user), "keyData", drawing->estate->public_key,
+        "diagnosticsProfile", "bootDiagnostics", "enabled", true);
 
     if (recipe->os_disk_gb)
         json_object_set_new(json_at(machine, "storageProfile.osDisk"), "diskSizeGB",
@@ -229,6 +234,14 @@ static json_t *draw_machine(const Drawing *drawing, const Recipe *recipe, const 
     if (recipe->cloud_init)
         json_object_set_new(json_at(machine, "osProfile"), "customData", custom_data(recipe));
     return machine;
+}
+
+/* Azure refuses it for a size that lacks it. */
+static bool is_accelerated(const Drawing *drawing, const Recipe *recipe)
+{
+    VmSize size = {0};
+
+    return estate_size(drawing->estate, recipe->size, &size) && size.accelerated_network;
 }
 
 static const char *draw_data_disk(Drawing *drawing)
@@ -248,7 +261,8 @@ static void draw_scheduler(Drawing *drawing, const char *subnet)
     const char *disk = draw_data_disk(drawing);
     const char *interface =
         add(drawing, RESOURCE_INTERFACE, "Network/networkInterfaces", "scheduler-nic",
-            json_pack("{s{s[{ss s{so ss}}]}}", "properties", "ipConfigurations", "name", "ip",
+            json_pack("{s{sb s[{ss s{so ss}}]}}", "properties", "enableAcceleratedNetworking",
+                      is_accelerated(drawing, recipe), "ipConfigurations", "name", "ip",
                       "properties", "subnet", link_to(subnet), "privateIPAllocationMethod",
                       "Dynamic"))
             ->id;
@@ -282,10 +296,11 @@ static json_t *draw_set(Drawing *drawing, ResourceKind kind, const char *id, con
                            "upgradePolicy", "mode", "Manual", "virtualMachineProfile", profile));
 
     json_object_set_new(profile, "networkProfile",
-                        json_pack("{s[{ss s{sb s[{ss s{sb so}}]}}]}",
+                        json_pack("{s[{ss s{sb sb s[{ss s{sb so}}]}}]}",
                                   "networkInterfaceConfigurations", "name", "nic", "properties",
-                                  "primary", true, "ipConfigurations", "name", "ip", "properties",
-                                  "primary", true, "subnet", link_to(subnet)));
+                                  "primary", true, "enableAcceleratedNetworking",
+                                  is_accelerated(drawing, recipe), "ipConfigurations", "name", "ip",
+                                  "properties", "primary", true, "subnet", link_to(subnet)));
     set->settings = json_pack("{s{s{so}}}", "virtualMachineProfile", "osProfile", "customData",
                               custom_data(recipe));
     if (recipe->os_disk_gb)
@@ -316,15 +331,18 @@ static void draw_login(Drawing *drawing, const char *subnet)
 }
 
 /* InfiniBand reaches across one placement group only. Of the GPU sizes, the ND ones have it. */
+bool pool_is_one_fabric(const ManagedPool *pool)
+{
+    return pool->kind == POOL_HPC ||
+           (pool->kind == POOL_GPU &&
+            g_ascii_strncasecmp(pool->recipe.size, "Standard_ND", strlen("Standard_ND")) == 0);
+}
+
 static void draw_pool(Drawing *drawing, const PoolSpec *spec, const char *subnet)
 {
     const ManagedPool *pool = spec->managed;
-    bool one_fabric =
-        pool->kind == POOL_HPC ||
-        (pool->kind == POOL_GPU &&
-         g_ascii_strncasecmp(pool->recipe.size, "Standard_ND", strlen("Standard_ND")) == 0);
     json_t *profile = draw_set(drawing, RESOURCE_POOL_SET, spec->scale_sets[0], &pool->recipe,
-                               subnet, one_fabric);
+                               subnet, pool_is_one_fabric(pool));
 
     if (!pool->spot)
         return;
@@ -340,13 +358,10 @@ static int by_kind(const void *a, const void *b)
     return (int)(*(Resource *const *)a)->kind - (int)(*(Resource *const *)b)->kind;
 }
 
-GPtrArray *blueprint_draw(const Spec *spec, const char *cluster_id, const char *public_key)
+GPtrArray *blueprint_draw(const Spec *spec, const Estate *estate)
 {
     const ManagedSpec *managed = spec->managed;
-    Drawing drawing = {spec,
-                       managed,
-                       cluster_id,
-                       public_key,
+    Drawing drawing = {spec, managed, estate,
                        g_strdup_printf("/subscriptions/%s/resourceGroups/%s",
                                        spec->azure.subscription, managed->resource_group),
                        g_ptr_array_new_with_free_func(resource_free)};

@@ -42,17 +42,20 @@ typedef struct {
     char *id;
     json_t *body;     /* of the PUT that makes it */
     json_t *settings; /* the part of its "properties" that can change later, or NULL */
+    char *gateway;    /* of a subnet: the id that our NAT gateway has, or would have */
 } Resource;
 
 /* blueprint.c */
 
-/* An array of Resource that frees them. `public_key` is the daemon's. */
-GPtrArray *blueprint_draw(const Spec *spec, const char *cluster_id, const char *public_key);
+/* An array of Resource that frees them. Of the estate it reads the id, the key and the sizes. */
+GPtrArray *blueprint_draw(const Spec *spec, const Estate *estate);
 /* The first of that kind, or the one with that id; or NULL. */
 const Resource *blueprint_find(const GPtrArray *blueprint, ResourceKind kind);
 const Resource *blueprint_get(const GPtrArray *blueprint, const char *id);
 /* Changes whenever a resource would. */
 char *blueprint_digest(const GPtrArray *blueprint);
+/* Whether its set is one placement group. */
+bool pool_is_one_fabric(const ManagedPool *pool);
 /* "network lab-net" */
 char *resource_title(ResourceKind kind, const char *id);
 /* The network of a subnet or a peering. */
@@ -85,6 +88,9 @@ Verdict resource_judge(const Resource *resource, const Sighting *sighting);
 /* For one that is to go. It is foreign if deleting it would take others' resources with it. */
 Verdict resource_judge_end(ResourceKind kind, const Sighting *sighting);
 
+/* The site may attach one of its own instead. */
+bool subnet_has_our_gateway(const Resource *subnet, const json_t *found);
+
 /* The body that brings it up to date, and whether that is for a PUT or a PATCH. It keeps what
  * others have added: tags that are not among `our_tags`, security rules, a subnet's routes. */
 json_t *resource_revise(const Resource *resource, const json_t *found, char *const *our_tags,
@@ -99,5 +105,9 @@ json_t *blueprint_actions(const Spec *spec, const GPtrArray *blueprint);
 json_t *blueprint_quota(const Spec *spec, const json_t *sizes);
 /* The same, for the machines that it has now. */
 json_t *blueprint_quota_held(const Spec *spec, const World *world);
+/* The range of a peer, or of another of its peers, that ours would overlap; or NULL. Borrowed. */
+const char *blueprint_clash(const Spec *spec, const char *cluster_id, const json_t *peer);
+/* A mount that some machines have and would lose, or get from elsewhere; or NULL. Borrowed. */
+const MountSpec *blueprint_lost_mount(const Spec *before, const Spec *after);
 /* False, with the remedy, if a cluster that has been built cannot change so in place. */
 bool blueprint_allows(const Spec *before, const Spec *after, bool built, Error **err);

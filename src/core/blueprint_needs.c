@@ -1,6 +1,8 @@
 /* blueprint_needs.c - the permissions and quota that a cluster takes, and what cannot change */
 #include "core/blueprint.h"
 
+#include <arpa/inet.h>
+
 #include "common/each.h"
 #include "common/text.h"
 
@@ -68,15 +70,14 @@ json_t *blueprint_actions(const Spec *spec, const GPtrArray *blueprint)
     return scopes;
 }
 
-static void count(json_t *quota, const char *name, int64_t least, int64_t most)
+static void count(json_t *quota, const char *name, json_int_t least, json_int_t most)
 {
     g_autofree char *key = g_ascii_strdown(name, -1);
     const json_t *so_far = json_object_get(quota, key);
 
     json_object_set_new(quota, key,
-                        json_pack("{sI sI}", "least",
-                                  (json_int_t)(json_int_at(so_far, "least") + least), "most",
-                                  (json_int_t)(json_int_at(so_far, "most") + most)));
+                        json_pack("{sI sI}", "least", json_int_at(so_far, "least") + least, "most",
+                                  json_int_at(so_far, "most") + most));
 }
 
 /* Spot VMs have one quota for all sizes, and count against no other. */
@@ -134,6 +135,76 @@ json_t *blueprint_quota_held(const Spec *spec, const World *world)
     return quota;
 }
 
+/* False for anything but an IPv4 range. */
+static bool read_range(const char *text, uint32_t *start, guint64 *bits)
+{
+    g_auto(GStrv) parts = g_strsplit(text ? text : "", "/", 2);
+    struct in_addr address = {0};
+
+    if (g_strv_length(parts) != 2 || inet_pton(AF_INET, parts[0], &address) != 1)
+        return false;
+    *start = ntohl(address.s_addr);
+    return g_ascii_string_to_unsigned(parts[1], 10, 0, 32, bits, NULL);
+}
+
+static const char *overlapping(const char *ours, const json_t *space)
+{
+    uint32_t our_start = 0, start = 0;
+    guint64 our_bits = 0, bits = 0;
+
+    JSON_EACH (range,
+               read_range(ours, &our_start, &our_bits) ? json_at(space, "addressPrefixes") : NULL) {
+        if (read_range(json_string_value(range), &start, &bits) &&
+            (uint64_t)(start ^ our_start) >> (32 - MIN(bits, our_bits)) == 0)
+            return json_string_value(range);
+    }
+    return NULL;
+}
+
+const char *blueprint_clash(const Spec *spec, const char *cluster_id, const json_t *peer)
+{
+    const char *ours = spec->managed->network.address_space;
+    const char *range = overlapping(ours, json_at(peer, "properties.addressSpace"));
+
+    JSON_EACH (peering, json_at(peer, "properties.virtualNetworkPeerings")) {
+        if (!range && !resource_is_ours(RESOURCE_PEERING, peering, cluster_id))
+            range = overlapping(ours, json_at(peering, "properties.remoteAddressSpace"));
+    }
+    return range;
+}
+
+static const MountSpec *lost_from(const Recipe *old, const Recipe *new)
+{
+    EACH (const MountSpec, was, old->mounts) {
+        bool stays = false;
+
+        EACH (const MountSpec, mount, new->mounts)
+            stays |= text_equal(mount->path, was->path) &&
+                     text_equal(mount->address, was->address) &&
+                     text_equal(mount->export, was->export);
+        if (!stays)
+            return was;
+    }
+    return NULL;
+}
+
+/* The scheduler has every cluster-wide mount. */
+const MountSpec *blueprint_lost_mount(const Spec *before, const Spec *after)
+{
+    const ManagedSpec *old = before->managed, *new = after->managed;
+    const MountSpec *lost = lost_from(&old->scheduler, &new->scheduler);
+
+    if (!lost && old->login_max > 0 && new->login_max > 0)
+        lost = lost_from(&old->login, &new->login);
+    EACH (const PoolSpec, pool, after->pools) {
+        const PoolSpec *was = spec_pool(before, pool->name);
+
+        if (!lost && was)
+            lost = lost_from(&was->managed->recipe, &pool->managed->recipe);
+    }
+    return lost;
+}
+
 static bool alike(const char *a, const char *b)
 {
     return g_ascii_strcasecmp(a ? a : "", b ? b : "") == 0;
@@ -155,6 +226,7 @@ static const char *change_of_foundation(const Spec *before, const Spec *after, b
         {"scheduler.data_disk", alike(old->data_disk, new->data_disk)},
         {"scheduler.data_disk_gb", old->data_disk_gb == new->data_disk_gb},
         {"scheduler.size", !built || alike(old->scheduler.size, new->scheduler.size)},
+        {"ssh.port", !built || before->ssh.port == after->ssh.port},
         {"homes", !built || text_equal(old->homes, new->homes)},
     };
 

@@ -6,6 +6,7 @@
 #include "common/text.h"
 
 #define STATE "properties.provisioningState"
+#define NAT "properties.natGateway.id"
 
 static bool says(const json_t *root, const char *path, const char *word)
 {
@@ -40,12 +41,15 @@ static bool differs_in(const Resource *resource, const json_t *found, ShapePart 
            strncmp(wanted + start, written + start, SHAPE_PART) != 0;
 }
 
+bool subnet_has_our_gateway(const Resource *subnet, const json_t *found)
+{
+    return json_at(found, NAT) && says(found, NAT, subnet->gateway);
+}
+
 static bool is_stale(const Resource *resource, const json_t *found)
 {
-    static const char NAT[] = "properties.natGateway.id";
-
     if (resource->kind == RESOURCE_SUBNET)
-        return !says(found, NAT, json_text_at(resource->body, NAT));
+        return (json_at(resource->body, NAT) != NULL) != subnet_has_our_gateway(resource, found);
     return resource->kind != RESOURCE_PEERING &&
            (differs_in(resource, found, OF_TAGS) || differs_in(resource, found, OF_SETTINGS));
 }
@@ -154,6 +158,9 @@ json_t *resource_revise(const Resource *resource, const json_t *found, char *con
     *method = whole ? "PUT" : "PATCH";
     if (resource->kind == RESOURCE_SUBNET) {
         keep_subnet_settings(json_at(body, "properties"), found);
+        if (json_at(found, NAT) && !json_at(body, NAT) && !subnet_has_our_gateway(resource, found))
+            json_object_set(json_at(body, "properties"), "natGateway",
+                            json_at(found, "properties.natGateway"));
         return body;
     }
     json_object_set_new(body, "tags", merged_tags(resource, found, our_tags));

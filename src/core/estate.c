@@ -71,7 +71,8 @@ bool estate_size(const Estate *estate, const char *name, VmSize *size)
                          .threads_per_core = (int)json_int_at(item, "threads_per_core"),
                          .memory_mib = (int)json_int_at(item, "memory_mib"),
                          .gpus = (int)json_int_at(item, "gpus"),
-                         .infiniband = json_bool_at(item, "infiniband")};
+                         .infiniband = json_bool_at(item, "infiniband"),
+                         .accelerated_network = json_bool_at(item, "accelerated_network")};
         return true;
     }
     return false;

@@ -17,7 +17,7 @@ extern const char *const CLUSTER_STATE_NAMES[];
 typedef struct {
     const char *name, *family; /* in the cloud's own spelling */
     int vcpus, threads_per_core, memory_mib, gpus;
-    bool infiniband;
+    bool infiniband, accelerated_network;
 } VmSize;
 
 /* The scheduler or a login node. */

@@ -14,6 +14,7 @@
 #include "daemon/cost.h"
 #include "daemon/findings.h"
 #include "daemon/lifecycle.h"
+#include "daemon/observe.h"
 
 typedef struct {
     const Cluster *cluster;
@@ -94,8 +95,30 @@ static bool is_being_upgraded(const World *world, const PoolSpec *pool)
            image_equal(world->rollout->image, pool->managed->recipe.image);
 }
 
+static void check_mounts(const Amendment *amendment)
+{
+    const Spec *old = amendment->cluster->spec;
+    const World *world = amendment->cluster->world;
+    const MountSpec *lost = blueprint_lost_mount(old, amendment->wanted);
+
+    if (!lost)
+        return;
+
+    g_autofree char *folder = g_strconcat(lost->path, "/", NULL);
+    g_autofree char *homes = g_strconcat(old->managed->homes, "/", NULL);
+
+    json_append_textf(amendment->changes,
+                      "%s loses its present source. The files there%s are not copied.", lost->path,
+                      g_str_has_prefix(homes, folder) ? ", EVERYBODY'S HOMES among them," : "");
+    if (!world->slurm || world->slurm_error || world->slurm->jobs->len > 0)
+        finding_add(amendment->refusals,
+                    "Drain the nodes with `pitcrew node drain`, and apply it once they are empty.",
+                    "%s cannot be taken away or moved while jobs may be running", lost->path);
+}
+
 static void spare_jobs(Amendment *amendment)
 {
+    check_mounts(amendment);
     EACH (const PoolSpec, old, amendment->cluster->spec->pools) {
         const PoolSpec *new = spec_pool(amendment->wanted, old->name);
 
@@ -262,6 +285,8 @@ json_t *api_cluster_apply(Request *request, Error **err)
                                          ? preflight_run(request->daemon, cluster, definition, err)
                                          : NULL;
 
+    if (preflight && !cluster_is_resting(cluster))
+        observe_thoroughly(cluster, NULL);
     return preflight && is_unchanged(request, version, err)
                ? apply(request, preflight, version, err)
                : NULL;

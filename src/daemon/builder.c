@@ -31,9 +31,7 @@ void builder_free(Builder *builder)
 
 GPtrArray *builder_blueprint(const Cluster *cluster)
 {
-    const Estate *estate = cluster->world->estate;
-
-    return blueprint_draw(cluster->spec, estate->id, estate->public_key);
+    return blueprint_draw(cluster->spec, cluster->world->estate);
 }
 
 char *builder_resource_id(const Cluster *cluster, ResourceKind kind)
@@ -134,7 +132,7 @@ static void detach_gateway(Cluster *cluster, const char *subnet)
     g_autoptr(json_t) found = drawn ? await_get(cluster->azure, subnet, NULL) : NULL;
     const char *method = NULL;
 
-    if (!json_at(found, "properties.natGateway"))
+    if (!drawn || !subnet_has_our_gateway(drawn, found))
         return;
 
     g_autoptr(json_t) body = resource_revise(drawn, found, NULL, &method);

@@ -147,10 +147,13 @@ static void send_write(Step *step, Verdict verdict, const json_t *found)
     const char *method = verdict == VERDICT_SCRAP ? "DELETE" : "PUT";
     const char *verb = verdict == VERDICT_SCRAP ? "delete" : found ? "update" : "create";
     g_autofree char *what = g_strconcat(verb, " ", step->title, NULL), *ticket = NULL;
-    g_autoptr(json_t) body = verdict == VERDICT_MAKE ? json_incref(step->wanted->body)
-                             : verdict == VERDICT_REVISE
-                                 ? resource_revise(step->wanted, found, estate->tag_names, &method)
-                                 : NULL;
+    g_autoptr(json_t) body = NULL;
+
+    if (step->wanted && verdict == VERDICT_MAKE)
+        body = json_incref(step->wanted->body);
+    else if (step->wanted && verdict == VERDICT_REVISE)
+        body = resource_revise(step->wanted, found, estate->tag_names, &method);
+
     AzureRequest request = {what, method, step->id, .body = body, .if_absent = !found};
     Error *refusal = NULL;
 

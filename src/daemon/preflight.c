@@ -14,12 +14,14 @@
 #define PERMISSIONS "/providers/Microsoft.Authorization/permissions"
 #define MAKE_GROUPS "Microsoft.Resources/subscriptions/resourceGroups/write"
 
+enum { PLACEMENT_GROUP_VMS = 100 };
+
 typedef struct {
     Preflight *result;
     const Cluster *cluster;
     const Estate *estate; /* NULL with the cluster */
     Azure *azure;
-    const char *location;
+    const char *id, *location;
     json_t *refusals, *warnings;
     GHashTable *images; /* as named → ImageInfo */
     GPtrArray *blueprint;
@@ -138,6 +140,10 @@ static bool check_pool(Inspection *inspection, json_t **skus, const PoolSpec *po
     if (size && pool->managed->kind == POOL_HPC && !json_bool_at(size, "infiniband"))
         finding_add(inspection->warnings, NULL, "%s is of the kind hpc, and %s has no InfiniBand",
                     whose, recipe->size);
+    if (pool_is_one_fabric(pool->managed) && pool->managed->scale.max > PLACEMENT_GROUP_VMS)
+        finding_add(inspection->warnings, "Azure's support can raise that limit.",
+                    "%s is one placement group, which by default holds %d VMs", whose,
+                    PLACEMENT_GROUP_VMS);
     return size != NULL;
 }
 
@@ -244,6 +250,15 @@ static bool check_given(Inspection *inspection, ResourceKind kind, const char *k
     if (!inspection->estate && json_text_at(found, "managedBy"))
         finding_add(inspection->refusals, "Terminate the cluster that has it first.",
                     "%s: the disk is attached to %s", key, json_text_at(found, "managedBy"));
+
+    const char *clash = kind == RESOURCE_NETWORK
+                            ? blueprint_clash(inspection->result->spec, inspection->id, found)
+                            : NULL;
+
+    if (clash)
+        finding_add(inspection->refusals, "Choose another network.address_space.",
+                    "%s: %s or one of its peers has %s, which overlaps the cluster's addresses",
+                    key, strrchr(id, '/') + 1, clash);
     list_resource(inspection, RESOURCE_KIND_NAMES[kind], id, "use");
     return true;
 }
@@ -256,6 +271,12 @@ static bool check_resources(Inspection *inspection, Error **err)
         if (!check_resource(inspection, resource, err))
             return false;
     }
+    if (!inspection->estate && !managed->network.subnet && !*managed->network.peers &&
+        !inspection->result->spec->ssh.jump_host)
+        finding_add(inspection->warnings,
+                    "Unless it has another route, add the daemon's network to network.peers.",
+                    "the daemon must reach the machines at their private addresses, and the new "
+                    "network has no peer");
     for (char **peer = managed->network.peers; *peer; peer++) {
         if (!check_given(inspection, RESOURCE_NETWORK, "network.peers", *peer, err))
             return false;
@@ -353,17 +374,16 @@ static void check_quota(const Inspection *inspection)
 static bool inspect(Inspection *inspection, Daemon *daemon, Error **err)
 {
     Preflight *result = inspection->result;
-    const Estate *estate = inspection->estate;
+    Estate to_be = {.id = (char *)inspection->id, .public_key = "", .sizes = result->sizes};
 
     if (!pin_images(inspection, err) || !check_machines(inspection, err))
         return false;
-    inspection->blueprint = blueprint_draw(result->spec, estate ? estate->id : "ID", "");
+    inspection->blueprint = blueprint_draw(result->spec, &to_be);
     if (!check_resources(inspection, err))
         return false;
     check_permissions(inspection);
     check_quota(inspection);
-    json_object_set_new(result->report, "cost",
-                        cost_estimate(daemon, result->spec, &(Estate){.sizes = result->sizes}));
+    json_object_set_new(result->report, "cost", cost_estimate(daemon, result->spec, &to_be));
     return true;
 }
 
@@ -391,6 +411,7 @@ Preflight *preflight_run(Daemon *daemon, const Cluster *cluster, const json_t *d
         .cluster = cluster,
         .estate = estate,
         .azure = azure_new(daemon->loop, &given->azure),
+        .id = estate ? estate->id : "ID",
         .location = given->managed->location,
         .refusals = json_at(result->report, "refusals"),
         .warnings = json_at(result->report, "warnings"),

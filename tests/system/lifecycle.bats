@@ -61,6 +61,11 @@ reaches() {
     ask 4 'pools: [{name: gpu, size: Standard_D2s_v5, max_nodes: 1}]'
     said "has no GPU"
     ask 2 "network: {subnet: $SUBSCRIPTION$SITE/subnets/other}"
+    ask 4 "network: {address_space: 10.78.4.0/22, peers: [$SUBSCRIPTION$SITE]}"
+    said "has 10.78.0.0/16, which overlaps"
+    ask 0 'pools: [{name: hpc, size: Standard_HB2rs_sandbox, max_nodes: 101}]'
+    said "by default holds 100 VMs"
+    said "the new network has no peer"
     describe_lab 'todo: [port the Chef recipe]'
     run -2 pitcrew cluster create "$CLUSTER_FILE" --yes
     said "port the Chef recipe"
@@ -88,6 +93,7 @@ reaches() {
     is site resources '.tags["pitcrew-cluster"] != "lab" or .tags["cost-centre"] != "4711"'
     is Connected field $SITE '.properties.virtualNetworkPeerings[].properties.peeringState'
     is "$SUBSCRIPTION$NETWORK/natGateways/lab-nat" field $NETWORK/virtualNetworks/lab-net/subnets/machines .properties.natGateway.id
+    is true field $NETWORK/networkInterfaces/lab-scheduler-nic .properties.enableAcceleratedNetworking
     is Succeeded field $NETWORK/bastionHosts/lab-bastion .properties.provisioningState
     is "192.0.2.0/24 22" field $NETWORK/networkSecurityGroups/lab-nsg \
         '.properties.securityRules[].properties | "\(.sourceAddressPrefixes[]) \(.destinationPortRange)"'
@@ -120,6 +126,9 @@ reaches() {
     describe_lab 'pools: [{name: hpc, kind: htc, size: Standard_F2s_v2, max_nodes: 4}]'
     run -4 pitcrew cluster apply "$CLUSTER_FILE" --yes
     said "pools.hpc.size cannot change in place"
+    describe_lab "pools: [$hpc]" 'mounts: [{path: /shared, address: 10.77.0.8, export: /export}]'
+    run -4 pitcrew cluster apply "$CLUSTER_FILE" --yes
+    said "/shared cannot be taken away or moved while jobs may be running"
 
     arm PATCH $NETWORK/virtualNetworks/lab-net \
         "$(field $NETWORK/virtualNetworks/lab-net '{tags: (.tags + {theirs: "x"})}')" >/dev/null
@@ -172,6 +181,6 @@ reaches() {
     said "it has been released"
     state_is ""
     is 0 cloud_writes
-    is demo-hpc-1 on demo-scheduler srun hostname
+    is demo-hpc-1 on demo-scheduler srun printenv SLURMD_NODENAME
     rm "$CLUSTER_FILE"
 }

@@ -45,8 +45,10 @@ static Spec *spec_of(const char *lines)
 static GPtrArray *draw(const char *lines)
 {
     g_autoptr(Spec) spec = spec_of(lines);
+    g_autoptr(json_t) sizes =
+        json_pack("[{ss sb}]", "name", "Standard_HB120rs_v3", "accelerated_network", true);
 
-    return blueprint_draw(spec, ID, "ssh-ed25519 KEY");
+    return blueprint_draw(spec, &(Estate){.id = ID, .public_key = "KEY", .sizes = sizes});
 }
 
 static const Resource *named(const GPtrArray *blueprint, const char *name)
@@ -157,6 +159,8 @@ static void test_sets(void)
     g_assert_cmpint(json_int_at(hpc, "sku.capacity"), ==, 0);
     g_assert_true(json_bool_at(hpc, "properties.singlePlacementGroup"));
     g_assert_null(json_at(hpc, PROFILE "priority"));
+    g_assert_true(mentions(hpc, "\"enableAcceleratedNetworking\":true"));
+    g_assert_true(mentions(htc, "\"enableAcceleratedNetworking\":false"));
     g_assert_true(json_is_false(json_at(htc, "properties.singlePlacementGroup")));
     g_assert_cmpstr(json_text_at(htc, PROFILE "priority"), ==, "Spot");
     g_assert_cmpint(json_int_at(named(blueprint, "lab-login")->body, "sku.capacity"), ==, 2);
@@ -253,6 +257,73 @@ static void test_a_revision_spares_what_is_not_ours_to_change(void)
     g_assert_true(mentions(put, "their-rule") && mentions(put, "pitcrew-ssh"));
 }
 
+static void test_the_sites_gateway_stays(void)
+{
+    g_autoptr(GPtrArray) with = draw(""), without = draw("network: {nat: false}\n");
+    const Resource *subnet = named(without, "machines");
+    g_autoptr(json_t) found = as_made(named(with, "machines"), "Succeeded");
+    Sighting sighting = {found, true, true, true};
+    const char *method = NULL;
+    g_autoptr(json_t) detached = resource_revise(subnet, found, NULL, &method);
+
+    g_assert_cmpint(resource_judge(named(with, "machines"), &sighting), ==, VERDICT_DONE);
+    g_assert_cmpint(resource_judge(subnet, &sighting), ==, VERDICT_REVISE);
+    g_assert_false(mentions(detached, "natGateway"));
+    json_object_set_new(json_at(found, "properties.natGateway"), "id", json_text("/theirs"));
+
+    g_autoptr(json_t) kept = resource_revise(subnet, found, NULL, &method);
+
+    g_assert_cmpint(resource_judge(subnet, &sighting), ==, VERDICT_DONE);
+    g_assert_true(mentions(kept, "/theirs"));
+}
+
+static void test_clashing_addresses(void)
+{
+    static const struct {
+        const char *peering, *range;
+        bool clashes;
+    } CASES[] = {
+        {"other", "10.60.0.0/16", true},        {"other", "10.60.255.0/24", true},
+        {"other", "10.0.0.0/8", true},          {"other", "0.0.0.0/0", true},
+        {"other", "10.61.0.0/16", false},       {"other", "fd00::/8", false},
+        {"pitcrew-" ID, "10.60.0.0/16", false},
+    };
+    g_autoptr(Spec) spec = spec_of("");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        g_autoptr(json_t) peer =
+            json_pack("{s{s[{ss s{s{s[s]}}}]}}", "properties", "virtualNetworkPeerings", "name",
+                      CASES[i].peering, "properties", "remoteAddressSpace", "addressPrefixes",
+                      CASES[i].range);
+
+        g_assert_cmpstr(blueprint_clash(spec, ID, peer), ==,
+                        CASES[i].clashes ? CASES[i].range : NULL);
+    }
+}
+
+static void test_lost_mounts(void)
+{
+#define APPS(address) "mounts: [{path: /apps, address: " address ", export: /a}]\n"
+    static const struct {
+        const char *before, *after, *lost;
+    } CASES[] = {
+        {"", APPS("10.0.0.1"), NULL},
+        {APPS("10.0.0.1"), APPS("10.0.0.1"), NULL},
+        {APPS("10.0.0.1"), APPS("10.0.0.2"), "/apps"},
+        {APPS("10.0.0.1"), "", "/apps"},
+        {"", "mounts: [{path: /shared, address: 10.0.0.1, export: /a}]\n", "/shared"},
+        {"pools:\n- name: a\n  size: Standard_D2s_v5\n  nodes: 1\n  " APPS("10.0.0.1"),
+         "pools: [{name: a, size: Standard_D2s_v5, nodes: 1}]\n", "/apps"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        g_autoptr(Spec) before = spec_of(CASES[i].before), after = spec_of(CASES[i].after);
+        const MountSpec *lost = blueprint_lost_mount(before, after);
+
+        g_assert_cmpstr(lost ? lost->path : NULL, ==, CASES[i].lost);
+    }
+}
+
 static void test_quota(void)
 {
     g_autoptr(Spec) spec = spec_of(LOGIN);
@@ -272,7 +343,7 @@ static void test_quota(void)
 static void test_permissions(void)
 {
     g_autoptr(Spec) spec = spec_of(EVERYTHING);
-    g_autoptr(GPtrArray) blueprint = blueprint_draw(spec, ID, "");
+    g_autoptr(GPtrArray) blueprint = draw(EVERYTHING);
     g_autoptr(json_t) scopes = blueprint_actions(spec, blueprint);
 
     g_assert_true(mentions(json_object_get(scopes, HUB), "peer/action"));
@@ -292,6 +363,7 @@ static void test_what_cannot_change(void)
         {"pools: [{name: hpc, size: Standard_F2s_v2, max_nodes: 1}]\n", true, false},
         {"pools: [{name: htc, size: Standard_D2s_v5, max_nodes: 1}]\n", true, false},
         {"scheduler: {size: Standard_D4s_v5}\n", true, false},
+        {"ssh: {port: 2222}\n", true, false},
         {"azure: {location: eastus}\n", false, false},
         {"network: {address_space: 10.1.0.0/16}\n", false, false},
     };
@@ -319,6 +391,9 @@ int main(int argc, char **argv)
     ADD(verdicts);
     ADD(no_verdict_destroys);
     ADD(a_revision_spares_what_is_not_ours_to_change);
+    ADD(the_sites_gateway_stays);
+    ADD(clashing_addresses);
+    ADD(lost_mounts);
     ADD(quota);
     ADD(permissions);
     ADD(what_cannot_change);
