@@ -10,6 +10,7 @@
 #include "common/json.h"
 
 enum { FAREWELL_MS = 1000, MOST_FAREWELLS = 64, MOST_UNREAD_BYTES = 1024 };
+enum { MOST_WRITTEN_AT_ONCE = 1 << 20 };
 
 struct Server {
     struct event_base *loop;
@@ -114,6 +115,8 @@ static void admit(Server *server, struct evhttp_connection *http)
     *connection = (Connection){server, http, evtimer_new(server->loop, on_deadline, connection)};
     g_hash_table_insert(server->connections, http, connection);
     evhttp_connection_set_closecb(http, on_closed, connection);
+    /* By default it is 16 KiB for each turn of the loop, however long a turn takes. */
+    bufferevent_set_max_single_write(channel, MOST_WRITTEN_AT_ONCE);
     bufferevent_set_timeouts(channel, NULL, &stall);
     bufferevent_setwatermark(channel, EV_READ, 0, limits->header_bytes + limits->body_bytes);
     allow(connection, limits->request_ms);
