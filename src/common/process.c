@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -156,13 +157,73 @@ static void child_setup(void *arg G_GNUC_UNUSED)
     signal(SIGPIPE, SIG_DFL);
 }
 
+#if __GLIBC_PREREQ(2, 34)
+static char *find_program(const Process *process)
+{
+    const char *name = process->argv[0], *path = g_environ_getenv(process->env, "PATH");
+    g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
+
+    if (strchr(name, '/'))
+        return g_strdup(name);
+    for (char **folder = folders; *folder && **folder == '/'; folder++) {
+        g_autofree char *program = g_build_filename(*folder, name, NULL);
+
+        if (access(program, X_OK) == 0)
+            return g_steal_pointer(&program);
+    }
+    return NULL;
+}
+
+/* GLib forks, which holds up a daemon with 5,000 nodes for milliseconds each time. This does the
+ * same without a copy of our memory map. Anything unusual, and any failure, is left to GLib. */
+static bool spawn_quickly(Process *process)
+{
+    g_autofree char *program = find_program(process);
+    Pipe *ours[] = {&process->in, &process->out, &process->err};
+    int ends[3][2] = {{-1, -1}, {-1, -1}, {-1, -1}};
+    bool started = program != NULL;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t defaults;
+    pid_t pid = 0;
+
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGPIPE);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = 0; fd < 3; fd++)
+        started = started && pipe2(ends[fd], O_CLOEXEC) == 0 &&
+                  posix_spawn_file_actions_adddup2(&actions, ends[fd][fd > 0], fd) == 0;
+    started = started && posix_spawn_file_actions_addclosefrom_np(&actions, 3) == 0 &&
+              (!process->directory ||
+               posix_spawn_file_actions_addchdir_np(&actions, process->directory) == 0) &&
+              posix_spawn(&pid, program, &actions, &attributes, process->argv, process->env) == 0;
+    for (int fd = 0; fd < 3 && ends[fd][0] >= 0; fd++) {
+        close(ends[fd][fd > 0]);
+        if (started)
+            ours[fd]->fd = ends[fd][fd == 0];
+        else
+            close(ends[fd][fd == 0]);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    process->pid = started ? pid : 0;
+    return started;
+}
+#else
+#define spawn_quickly(process) false
+#endif
+
 static void spawn(Process *process)
 {
     g_autoptr(GError) spawn_error = NULL;
     struct timeval timeout = duration_timeval(process->timeout_ms);
 
     reap_abandoned();
-    if (!g_spawn_async_with_pipes(process->directory, process->argv, process->env,
+    if (!spawn_quickly(process) &&
+        !g_spawn_async_with_pipes(process->directory, process->argv, process->env,
                                   G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
                                   child_setup, NULL, &process->pid, &process->in.fd,
                                   &process->out.fd, &process->err.fd, &spawn_error)) {
