@@ -15,6 +15,7 @@ is_up() {
     # shellcheck disable=SC2034  # the judge reads it
     DOOMED=training
     run -0 "$DEMO" --keep
+    said "http://127.0.0.1:"
     said "rolled-back"
     said "nodes upgraded  8 of 8"
     said "jobs harmed     0"
