@@ -63,8 +63,9 @@ static int ascending(const void *a, const void *b)
 
 static double percentile_ms(const GArray *times_us, unsigned percent)
 {
-    return (double)g_array_index(times_us, int64_t, (size_t)(times_us->len - 1) * percent / 100) /
-           1000;
+    size_t rank = (size_t)(times_us->len - 1) * percent / 100;
+
+    return (double)g_array_index(times_us, int64_t, rank) / 1000;
 }
 
 int main(int argc, char **argv)

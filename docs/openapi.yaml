@@ -1153,6 +1153,7 @@ paths:
             schema:
               type: object
               properties:
+                id: {type: integer, description: 'From the dry run, to steer that upgrade only.'}
                 allow_mixed: {type: boolean}
                 dry_run: {$ref: '#/components/schemas/DryRun'}
       responses:
@@ -1176,6 +1177,7 @@ paths:
             schema:
               type: object
               properties:
+                id: {type: integer, description: 'From the dry run, to steer that upgrade only.'}
                 dry_run: {$ref: '#/components/schemas/DryRun'}
       responses:
         '200':
@@ -1198,6 +1200,7 @@ paths:
             schema:
               type: object
               properties:
+                id: {type: integer, description: 'From the dry run, to steer that upgrade only.'}
                 max_unavailable: {type: string, description: 'A number of nodes, or a percentage.'}
                 waive: {type: array, items: {type: string}, description: Checks that may fail.}
                 allow_mixed: {type: boolean}
@@ -1223,6 +1226,7 @@ paths:
             schema:
               type: object
               properties:
+                id: {type: integer, description: 'From the dry run, to steer that upgrade only.'}
                 max_unavailable: {type: string, description: 'A number of nodes, or a percentage.'}
                 waive: {type: array, items: {type: string}, description: Checks that may fail.}
                 allow_mixed: {type: boolean}
@@ -1248,6 +1252,7 @@ paths:
             schema:
               type: object
               properties:
+                id: {type: integer, description: 'From the dry run, to steer that upgrade only.'}
                 dry_run: {$ref: '#/components/schemas/DryRun'}
       responses:
         '200':

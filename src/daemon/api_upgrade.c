@@ -309,6 +309,18 @@ static const struct {
     {"rollback", rollout_roll_back, "This upgrade will be undone, inside its budget."},
 };
 
+/* Another may have begun since the caller saw the dry run. */
+static bool is_the_one_meant(const Request *request, Error **err)
+{
+    int64_t id = request->cluster->world->rollout->row.id;
+
+    if (!json_at(request->input, "id") || json_int_at(request->input, "id") == id)
+        return true;
+    error_set(err, ERR_CONFLICT, "See `pitcrew upgrade status`.",
+              "the latest upgrade is now number %" G_GINT64_FORMAT, id);
+    return false;
+}
+
 static json_t *control(Request *request, Amendment *amendment, Error **err)
 {
     Cluster *cluster = request->cluster;
@@ -319,10 +331,10 @@ static json_t *control(Request *request, Amendment *amendment, Error **err)
 
     g_autoptr(json_t) changes = json_pack("[s]", CONTROLS[i].meaning);
 
-    if (!has_rollout(cluster, err) ||
+    if (!has_rollout(cluster, err) || !is_the_one_meant(request, err) ||
         !CONTROLS[i].apply(cluster->world->rollout, request->who, NULL, err) ||
         (text_equal(request->verb, "rollback") && !prepare_rollback(cluster, changes, err)) ||
-        !read_amendment(request, amendment, changes, err))
+        !is_the_one_meant(request, err) || !read_amendment(request, amendment, changes, err))
         return NULL;
     if (!request->dry_run) {
         Rollout *rollout = cluster->world->rollout;

@@ -15,4 +15,4 @@ Board *board_new(Daemon *daemon);
 void board_free(Board *board);
 
 /* Good until the next call. NULL if there is no such cluster, or it is being replaced. */
-Page *board_status(Board *board, const char *cluster);
+Page *board_status(Board *board, const char *name);

@@ -148,16 +148,31 @@ static size_t body_length(Http *http)
     return evbuffer_get_length(evhttp_request_get_input_buffer(http));
 }
 
+static bool misspells_dry_run(json_t *body)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach (body, key, value) {
+        if (!text_equal(key, "dry_run") &&
+            g_regex_match_simple("^[-_ ]*dry[-_ ]*run$", key, G_REGEX_CASELESS, 0))
+            return true;
+    }
+    return false;
+}
+
 static json_t *read_body(Http *http, Error **err)
 {
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(http));
     const char *text = (const char *)evbuffer_pullup(evhttp_request_get_input_buffer(http), -1);
     g_autoptr(json_t) body =
         text ? json_parse(text, body_length(http), "the request", err) : json_object();
     const json_t *dry_run = json_at(body, "dry_run");
 
-    /* Taking "true" in quotes for false would do what was only to be shown. */
-    if (body && (!json_is_object(body) || (dry_run && !json_is_boolean(dry_run)))) {
-        error_set(err, ERR_INVALID, NULL,
+    /* Passing over any of these would do what was only to be shown. */
+    if (body && (!json_is_object(body) || (dry_run && !json_is_boolean(dry_run)) ||
+                 misspells_dry_run(body) || (query && *query))) {
+        error_set(err, ERR_INVALID, "A POST has no query. A dry run is {\"dry_run\": true}.",
                   "the request must be an object, and its dry_run true or false");
         return NULL;
     }

@@ -91,7 +91,12 @@ metric() {
     }
     eventually prints 'train-1 train-2 train-3 closing' timeline
     openapi walk big 'status|upgrade|nodes|repairs|report|drift|doctor|images|cost'
-    post /upgrade/pause
+    is 409 status_of "$TOKEN" /clusters/big/upgrade/cancel --json '{"id": 999999}'
+    is 400 status_of "$TOKEN" '/clusters/big/upgrade/cancel?dry_run=true' --json '{}'
+    for key in dry-run dryRun --dry-run; do
+        is 400 status_of "$TOKEN" /clusters/big/upgrade/cancel --json "{\"$key\": true}"
+    done
+    post /upgrade/pause "{\"id\": $(progress .id)}"
     post /upgrade/resume
     post /upgrade/cancel
     run -0 pitcrew events big
