@@ -66,6 +66,8 @@ int take_count(Machine *machine, const Block *block, const char *key, int otherw
 /* For what a cluster has only one of: the first machine's that has it. Others that differ are
  * marked. */
 char *take_common(Importer *importer, bool configuration, const char *key);
+/* Whether a setting's name suggests that its value should not be written. */
+bool sounds_secret(const char *name);
 
 /* A todo note. `machine` may be NULL, and `line` 0. */
 void note_mark(Importer *importer, const Machine *machine, int line, const char *format, ...)

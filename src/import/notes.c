@@ -247,3 +247,11 @@ void append_to(json_t *object, const char *key, json_t *entry)
         json_object_set_new(object, key, json_array());
     json_array_append_new(json_object_get(object, key), entry);
 }
+
+bool sounds_secret(const char *name)
+{
+    return g_regex_match_simple("passw|secret|token|credential|connection_?string|bindpw|"
+                                "(api|access|account|private|[._])key|[._]pass|"
+                                "(^|[._])(key|pass|pwd|sas)$",
+                                name, G_REGEX_CASELESS, 0);
+}

@@ -97,19 +97,6 @@ static const Rule *find_rule(const Block *block, const char *key)
     return NULL;
 }
 
-static bool sounds_secret(const char *key)
-{
-    static const char *const SIGNS[] = {"password",   "passwd",     "_pass",  "secret",
-                                        "token",      "_key",       "apikey", "accesskey",
-                                        "accountkey", "credential", NULL};
-
-    for (const char *const *sign = SIGNS; *sign; sign++) {
-        if (strcasestr(key, *sign))
-            return true;
-    }
-    return false;
-}
-
 /* jetpack prints a record's members by their dotted keys, and booleans as True and False. */
 static void add_config(Machine *machine, const char *key, json_t *value, int line)
 {
@@ -134,7 +121,8 @@ static void add_config(Machine *machine, const char *key, json_t *value, int lin
 
     if (!fitted) {
         note_mark(machine->importer, machine, line, "%s was left out. %s", key, why);
-    } else if (*fitted && !json_is_boolean(value) && sounds_secret(key)) {
+    } else if (*fitted && !json_is_boolean(value) &&
+               (sounds_secret(key) || (json_is_array(value) && sounds_secret(text)))) {
         note_mark(machine->importer, machine, line,
                   "%s may be a secret, and was left out. If it is none, add it to config.", key);
     } else {

@@ -181,6 +181,12 @@ static void import_kind(Machine *machine)
             importer, machine, line,
             "An hpc pool cannot use Spot, so this is htc, with no placement group. Keep that, or "
             "remove spot and write kind: hpc.");
+    if (kind == POOL_GPU && line && !text_equal(size, PENDING) &&
+        fabric != matches("^[a-z]+_ND", size))
+        note_mark(importer, machine, line,
+                  "slurm.hpc is %s, but of the GPU sizes Pitcrew puts the ND ones, and no others, "
+                  "in one placement group.",
+                  fabric ? "true" : "false");
     if (set_size == ABSENT)
         return;
     if (fabric && datum_number(json_at(machine->out, "max_nodes"), &limit) && limit > set_size)

@@ -118,7 +118,12 @@ static void import_tags(Importer *importer)
         json_array_append_new(all, take_tags(machine));
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_object_foreach (json_array_get(all, i), name, value) {
-            if (!is_shared(all, name, value))
+            if (sounds_secret(name))
+                note_mark(
+                    importer, importer->machines->pdata[i], 0,
+                    "Tag %s may be a secret, and was left out. If it is none, add it to tags.",
+                    name);
+            else if (!is_shared(all, name, value))
                 note_mark(importer, importer->machines->pdata[i], 0,
                           "Tag %s = %s was left out: tags are for the whole cluster.", name,
                           json_string_value(value));

@@ -31,6 +31,8 @@ static void import_database(Importer *importer)
 
     if (text_equal(host, "localhost")) {
         definition_set(importer->file, "slurm.accounting", json_string("local"));
+        set_aside(importer, "Pitcrew makes the scheduler's database and its account",
+                  ACCOUNTING "user, storageloc and password");
         return;
     }
     put_text(importer, "slurm.database.host", &FORM_SERVER, host, ACCOUNTING "url");
@@ -90,16 +92,19 @@ static void add_line(Importer *importer, GString *lines, char *line)
 {
     if (!*g_strstrip(line) || import_suspend_time(importer, line))
         return;
-    if (*line != '#' &&
-        g_regex_match_simple("^(Include\\b|NodeName|NodeSet|PartitionName|Suspend|Resume|"
-                             "SlurmctldHost|ClusterName|AccountingStorage(Host|Type|Pass))|"
-                             "/sched/|/opt/(cycle|azurehpc)/",
-                             line, G_REGEX_CASELESS, 0))
+    if (g_regex_match_simple("Pass(word)?\\s*=", line, G_REGEX_CASELESS, 0))
+        note_mark(importer, NULL, 0,
+                  "A line of slurm.additional.config holds a password, and was left out.");
+    else if (*line != '#' &&
+             g_regex_match_simple("^(Include\\b|NodeName|NodeSet|PartitionName|Suspend|Resume|"
+                                  "SlurmctldHost|ClusterName|AccountingStorage(Host|Type))|"
+                                  "/sched/|/opt/(cycle|azurehpc)/",
+                                  line, G_REGEX_CASELESS, 0))
         note_mark(
             importer, NULL, 0,
             "This line of slurm.additional.config names CycleCloud's nodes or files, or sets what "
             "Pitcrew does, and was left out: %s",
-            strcasestr(line, "Pass") ? "(one with a password)" : line);
+            line);
     else
         g_string_append_printf(lines, "%s\n", line);
 }

@@ -242,6 +242,14 @@ static void add_own_mount(Group mount, json_t *entry)
     else if (!has_path(importer->file, path) &&
              !(text_equal(path, SHARED_FOLDER) && json_object_size(entry) == 1))
         append_to(importer->file, "mounts", json_incref(entry));
+    JSON_EACH (kept, json_at(importer->file, "mounts")) {
+        if (text_equal(json_text_at(kept, "path"), path) &&
+            !text_equal(json_text_at(kept, "options"), json_text_at(entry, "options")))
+            note_mark(importer, mount.machine, 0,
+                      "The mount at %s has other options here, but what the scheduler serves is "
+                      "mounted alike everywhere.",
+                      path);
+    }
 }
 
 static void add_served_mount(Group mount, json_t *entry, int line)
