@@ -68,6 +68,8 @@ json_t *change(const Invocation *call, const char *cluster, const char *path, js
         if (json_at(preview, *key))
             json_object_set(body, *key, json_at(preview, *key));
     }
+    if (g_str_has_prefix(path, "/upgrade/") && json_at(preview, "counts"))
+        json_object_set(body, "id", json_at(preview, "id"));
     json_object_del(body, "dry_run");
     return client_call(cluster, path, body, err);
 }
