@@ -18,7 +18,7 @@ teardown() {
 }
 
 records() {
-    "$ROOT/bench/records/cluster" "$@"
+    RECORDS_TIMING='slurm_poll: 200ms' "$ROOT/bench/records/cluster" "$@"
 }
 
 up_with_records() {
