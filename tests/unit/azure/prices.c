@@ -24,8 +24,8 @@ typedef struct {
 static void set_up(Rig *rig, const void *data G_GNUC_UNUSED)
 {
     rig->loop = event_base_new();
-    rig->server = server_new(rig->loop, false);
-    rig->server->neighbour = rig->neighbour = server_new(rig->loop, false);
+    rig->server = scripted_server_new(rig->loop, false);
+    rig->server->neighbour = rig->neighbour = scripted_server_new(rig->loop, false);
 
     g_autofree char *url = g_strconcat(rig->server->url, "/prices", NULL);
 
@@ -35,8 +35,8 @@ static void set_up(Rig *rig, const void *data G_GNUC_UNUSED)
 static void tear_down(Rig *rig, const void *data G_GNUC_UNUSED)
 {
     prices_free(rig->prices);
-    server_free(rig->server);
-    server_free(rig->neighbour);
+    scripted_server_free(rig->server);
+    scripted_server_free(rig->neighbour);
     event_base_loop(rig->loop, EVLOOP_NONBLOCK);
     event_base_free(rig->loop);
 }

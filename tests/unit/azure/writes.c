@@ -203,10 +203,10 @@ static void test_never_left(void)
 {
     g_autoptr(Rig) closed = rig_new();
     g_autoptr(Rig) untrusted = rig_new();
-    Server *gone = server_new(closed->loop, true);
+    Server *gone = scripted_server_new(closed->loop, true);
     g_autofree char *url = g_strdup(gone->url);
 
-    server_free(gone);
+    scripted_server_free(gone);
     closed->access.resource_manager_url = url;
     assert_error(apply(closed), ERR_TRANSIENT, "cannot apply*onnect*");
     g_clear_pointer(&untrusted->access.ca_file, g_free);

@@ -23,7 +23,7 @@ typedef struct {
 static void set_up(Fixture *f, const void *unused G_GNUC_UNUSED)
 {
     f->loop = event_base_new();
-    f->server = server_new(f->loop, true);
+    f->server = scripted_server_new(f->loop, true);
     f->folder = g_dir_make_tmp("pitcrew-cyclecloud-XXXXXX", NULL);
     f->access = (CycleCloudAccess){"my lab", f->server->url, "ops",
                                    g_build_filename(f->folder, "password", NULL),
@@ -43,7 +43,7 @@ static void tear_down(Fixture *f, const void *unused G_GNUC_UNUSED)
     g_free(f->folder);
     json_decref(f->reply);
     error_free(f->err);
-    server_free(f->server);
+    scripted_server_free(f->server);
     event_base_free(f->loop);
 }
 

@@ -49,7 +49,7 @@ static void set_up(Rig *rig, const void *data G_GNUC_UNUSED)
     rig->spec = (Spec){.name = "demo", .notify = g_ptr_array_new()};
     g_ptr_array_add(rig->spec.notify, &rig->webhook);
     rig->world = world_new();
-    rig->server = server_new(rig->daemon.loop, false);
+    rig->server = scripted_server_new(rig->daemon.loop, false);
     write_url(rig, SECRET);
     restart(rig);
 }
@@ -63,7 +63,7 @@ static void tear_down(Rig *rig, const void *data G_GNUC_UNUSED)
     store_close(rig->daemon.store);
     g_assert_true(g_file_get_contents(rig->database, &bytes, &size, NULL));
     g_assert_null(memmem(bytes, size, "T0PSECRET", strlen("T0PSECRET")));
-    server_free(rig->server);
+    scripted_server_free(rig->server);
     tasks_free(rig->daemon.tasks);
     event_base_loop(rig->daemon.loop, EVLOOP_NONBLOCK);
     event_base_free(rig->daemon.loop);

@@ -131,7 +131,7 @@ static void test_replies(void)
         {{"*", DROP}, ERR_TRANSIENT, "no reply came: *"},
     };
     struct event_base *loop = event_base_new();
-    Server *server = server_new(loop, false);
+    Server *server = scripted_server_new(loop, false);
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         server->fallback = &cases[i].reply;
@@ -146,7 +146,7 @@ static void test_replies(void)
     }
     g_assert_cmpstr(server_header(server, 0, "content-type"), ==,
                     "application/json; charset=utf-8");
-    server_free(server);
+    scripted_server_free(server);
     loop_free(loop);
 }
 
@@ -154,7 +154,7 @@ static void test_connections(void)
 {
     static const Exchange welcome = {"POST " PATH, 202};
     struct event_base *loop = event_base_new();
-    Server *server = server_new(loop, true);
+    Server *server = scripted_server_new(loop, true);
     g_autofree char *origin = g_strdup(server->url), *ca_file = temporary_file();
 
     server->fallback = &welcome;
@@ -165,7 +165,7 @@ static void test_connections(void)
     g_assert_nonnull(strstr(untrusted->cause, "certificate"));
     g_assert_cmpuint(server->seen->len, ==, 0);
     g_assert_null(post(loop, origin, ca_file));
-    server_free(server);
+    scripted_server_free(server);
 
     g_autoptr(Error) closed = post(loop, origin, ca_file);
 

@@ -24,10 +24,10 @@ Rig *rig_new(void)
     g_setenv("no_proxy", "*", TRUE);
     rig->loop = event_base_new();
     rig->folder = g_dir_make_tmp("pitcrew-azure-XXXXXX", NULL);
-    rig->manager = server_new(rig->loop, true);
-    rig->login = server_new(rig->loop, true);
-    rig->metadata = server_new(rig->loop, false);
-    rig->other = server_new(rig->loop, true);
+    rig->manager = scripted_server_new(rig->loop, true);
+    rig->login = scripted_server_new(rig->loop, true);
+    rig->metadata = scripted_server_new(rig->loop, false);
+    rig->other = scripted_server_new(rig->loop, true);
     rig->manager->neighbour = rig->login->neighbour = rig->other;
     rig->login->fallback = rig->metadata->fallback = &any_token;
     rig->access = (CloudAccess){
@@ -75,10 +75,10 @@ void rig_free(Rig *rig)
     azure_free(rig->azure);
     g_assert_cmpint(rig->got.calls, <=, 1);
     result_clear(&rig->got);
-    server_free(rig->manager);
-    server_free(rig->login);
-    server_free(rig->metadata);
-    server_free(rig->other);
+    scripted_server_free(rig->manager);
+    scripted_server_free(rig->login);
+    scripted_server_free(rig->metadata);
+    scripted_server_free(rig->other);
     event_base_loop(rig->loop, EVLOOP_NONBLOCK); /* libevent frees connections from the loop */
     event_base_free(rig->loop);
     remove_folder(rig->folder);

@@ -167,7 +167,7 @@ static void on_request(struct evhttp_request *request, void *arg)
         answer(server, request, exchange);
 }
 
-Server *server_new(struct event_base *loop, bool tls)
+Server *scripted_server_new(struct event_base *loop, bool tls)
 {
     Server *server = g_new0(Server, 1);
     struct sockaddr_in address = {0};
@@ -191,7 +191,7 @@ Server *server_new(struct event_base *loop, bool tls)
     return server;
 }
 
-void server_free(Server *server)
+void scripted_server_free(Server *server)
 {
     if (server->script)
         g_assert_cmpstr(server->script->expect, ==, NULL);

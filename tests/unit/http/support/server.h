@@ -39,9 +39,9 @@ struct Server {
 /* Writes the certificate that every server of this process presents for 127.0.0.1. */
 void server_write_certificate(const char *path);
 
-Server *server_new(struct event_base *loop, bool tls);
+Server *scripted_server_new(struct event_base *loop, bool tls);
 /* Fails the test if some of the script is left. */
-void server_free(Server *server);
+void scripted_server_free(Server *server);
 
 /* Counts from the end if negative. */
 const Seen *server_seen(const Server *server, int index);
