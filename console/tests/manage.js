@@ -29,6 +29,7 @@ const DIALOGS = {
   "Commit to a term": [{ Term: "30d", "Price for the term": "900.50" }, /900\.50/],
   "Restart all workers": [{}, /waits for 2 jobs/],
   "Restart the whole cluster": [{}, /waits for 2 jobs/],
+  "Apply a cluster file": [{}, /Nothing would change/],
   Reconfigure: [{}, /Nothing would change/],
   Terminate: [{}, /2 jobs affected/],
 };
@@ -60,9 +61,21 @@ await scenario(async (arrive) => {
     await admin.choose("lab", title);
     for (const [name, value] of Object.entries(values)) await field(name).fill(value);
     await admin.sees(expected, dryRun);
+    if (title === "Apply a cluster file")
+      writeFileSync("cluster.yaml", await field("Cluster file").inputValue());
     run("sh", "-c", `${await dialog.locator(".command code").innerText()} --dry-run`);
     await admin.press("Close", dialog);
   }
+
+  // A form that was opened before somebody else's change does not undo that.
+  await admin.choose("lab", "Edit slurm.conf");
+  await field("Extra lines").fill(EXTRA);
+  await admin.sees(/KillWait=45/, dryRun);
+  run("pitcrew", "slurm", "set", "lab", "--line", "KillWait=50", "--yes", "--wait");
+  await admin.press("Save", dialog);
+  await admin.sees("has been changed since this was opened", dialog);
+  assert.match(run("pitcrew", "slurm", "show", "lab"), /KillWait=50/);
+  await admin.press("Close", dialog);
 
   await admin.follow("lab");
   await admin.follow("Partitions");

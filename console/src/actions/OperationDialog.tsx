@@ -1,6 +1,6 @@
 // The one dialog of every operation: its form, the dry run of that, and the equivalent command.
 import { useCallback, useState } from "preact/hooks";
-import { clusterPath, get } from "../api/client";
+import { ApiError, clusterPath, get } from "../api/client";
 import { useAnswer } from "../api/live";
 import type { Reply } from "../api/types";
 import { Field } from "../ui/controls";
@@ -18,6 +18,25 @@ export interface Asked {
 }
 
 type Props = Asked & { onClose: () => void };
+
+async function readPresent(
+  cluster: string,
+  { presentValues, inputs = [] }: Operation,
+): Promise<Values> {
+  if (!presentValues) return {};
+  const reply = await get<Values>(clusterPath(cluster, presentValues));
+  return Object.fromEntries(inputs.map(({ key }) => [key, reply[key] ?? ""]));
+}
+
+/** A form that began with the cluster's values would undo whatever has changed them since. */
+async function checkUnchanged(cluster: string, operation: Operation, present: Values) {
+  if (JSON.stringify(await readPresent(cluster, operation)) === JSON.stringify(present)) return;
+  throw new ApiError(
+    409,
+    "the cluster has been changed since this was opened, so nothing was sent",
+    "Copy your edits, and open it again.",
+  );
+}
 
 const Troubles = ({ troubles, onClose }: { troubles: string[]; onClose: () => void }) => (
   <>
@@ -59,7 +78,10 @@ function Form({
 
   async function submit() {
     if (!ready || !request.plan.data) return;
-    const reply = await request.send<Reply>({ ...body, ...operation.pin?.(request.plan.data) });
+    const reply = await request.send<Reply>(
+      { ...body, ...operation.pin?.(request.plan.data) },
+      { check: () => checkUnchanged(cluster, operation, present) },
+    );
     const found = reply && (operation.troubles?.(reply) ?? []);
 
     if (found?.length === 0) {
@@ -123,12 +145,8 @@ function Form({
 
 export function OperationDialog(props: Props) {
   const { cluster, operation } = props;
-  const readPresent = useCallback(async (): Promise<Values> => {
-    if (!operation.presentValues) return {};
-    const reply = await get<Values>(clusterPath(cluster, operation.presentValues));
-    return Object.fromEntries(operation.inputs?.map(({ key }) => [key, reply[key] ?? ""]) ?? []);
-  }, [cluster, operation]);
-  const present = useAnswer(operation.presentValues ? readPresent : null);
+  const read = useCallback(() => readPresent(cluster, operation), [cluster, operation]);
+  const present = useAnswer(operation.presentValues ? read : null);
 
   return (
     <Dialog title={operation.title} subject={cluster} onClose={props.onClose}>

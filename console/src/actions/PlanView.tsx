@@ -4,7 +4,7 @@ import { Notice } from "../ui/layout";
 import { Prose } from "../ui/marks";
 import { type Column, Table } from "../ui/Table";
 
-const PLAN_ROWS = 8;
+const PLAN_ROWS = 15;
 
 export const JOB_COLUMNS: Column<Job>[] = [
   { title: "Job", value: (job) => job.id, style: "mono" },
@@ -33,7 +33,7 @@ export function PlanView({ plan }: { plan: Plan }) {
   const people = unique(jobs.map((job) => job.user))
     .sort()
     .join(", ");
-  const cost = plan.cost?.text;
+  const cost = !plan.needless && plan.cost?.text;
   const lines = cost && !changes.some((line) => line.includes(cost)) ? [...changes, cost] : changes;
 
   return (
@@ -62,7 +62,7 @@ export function PlanView({ plan }: { plan: Plan }) {
       />
       <Section
         title="Resources"
-        rows={plan.resources}
+        rows={plan.resources?.filter(({ action }) => action !== "keep")}
         columns={[
           { title: "Action", value: (resource) => label(resource.action) },
           { title: "Kind", value: (resource) => label(resource.kind) },
@@ -71,7 +71,7 @@ export function PlanView({ plan }: { plan: Plan }) {
       />
       <Section
         title="Quota"
-        rows={plan.quota}
+        rows={plan.needless ? [] : plan.quota}
         columns={[
           { title: "Of", value: (quota) => quota.name, style: "wide" },
           { title: "At least", value: (quota) => quota.least, style: "number" },

@@ -59,6 +59,7 @@ const steer = (word: string, title: string, verb: string, inputs: Input[] = []):
   verb,
   path: `/upgrade/${word}`,
   command: `upgrade ${word}`,
+  pin: ({ id }) => ({ id }),
   inputs,
 });
 

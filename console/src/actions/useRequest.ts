@@ -6,6 +6,13 @@ import { isRefused } from "./PlanView";
 
 const TYPING_MS = 350;
 
+interface Sending {
+  /** Another path than the dry run's. */
+  to?: string;
+  /** It throws to stop the request. */
+  check?: () => Promise<void>;
+}
+
 /** The dry run of a form as it stands, or of none while `body` is null; and a way to carry out
  * exactly that. After a refusal the dry run is made again, since things have changed. */
 export function useRequest<P extends Plan = Plan>(path: string, body: object | null) {
@@ -23,10 +30,14 @@ export function useRequest<P extends Plan = Plan>(path: string, body: object | n
   const plan = useAnswer(body && ask, TYPING_MS);
   const again = () => setRound(round + 1);
 
-  async function send<R>(realBody: object, realPath = path): Promise<R | undefined> {
+  async function send<R>(
+    realBody: object,
+    { to = path, check }: Sending = {},
+  ): Promise<R | undefined> {
     setSending(true);
     try {
-      return await post<R>(realPath, realBody, attempt.key);
+      await check?.();
+      return await post<R>(to, realBody, attempt.key);
     } catch (caught) {
       const error = asApiError(caught);
       setFailure({ text, error });

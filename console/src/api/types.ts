@@ -214,6 +214,7 @@ export interface Plan {
   quota?: { name: string; least: number; most: number; free: number | null }[];
   cost?: { text?: string } | null;
   needless?: boolean;
+  id?: number | string;
   vms?: unknown;
   keys?: unknown;
 }

@@ -117,7 +117,7 @@ export function Field(props: FieldProps) {
         </select>
       ) : kind === "lines" ? (
         <>
-          <textarea {...text} rows={Math.min(Math.max(value.split("\n").length, 4), 24)} />
+          <textarea {...text} rows={Math.min(Math.max(value.split("\n").length, 4), 18)} />
           <FilePicker {...props} />
         </>
       ) : (

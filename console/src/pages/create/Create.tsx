@@ -63,7 +63,10 @@ function Editor({ start }: { start: Start }) {
       >
         <div class="padded">
           {start.left_out.length > 0 && (
-            <Notice tone="warn" finding={`Left out of the clone: ${start.left_out.join("; ")}.`} />
+            <Notice
+              tone="warn"
+              finding={{ cause: "Left out of the clone", remedy: start.left_out.join("; ") }}
+            />
           )}
           {source === "form" ? (
             <>

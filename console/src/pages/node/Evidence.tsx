@@ -1,6 +1,6 @@
 // What the daemon has stored of a node's own reports.
 import type { Check, Evidence, NodeDetail, Stage } from "../../api/types";
-import { duration, label, sum } from "../../lib/format";
+import { duration, sum } from "../../lib/format";
 import { Empty, Panel } from "../../ui/layout";
 import { Meter, When, Word } from "../../ui/marks";
 import { Table } from "../../ui/Table";
@@ -85,7 +85,7 @@ export function BootStages({ stages }: { stages: Stage[] }) {
       <ul class="gauges">
         {stages.map(({ name, ms }, i) => (
           <li key={i}>
-            <span>{label(name)}</span>
+            <span>{name}</span>
             <Meter value={ms} of={longest} />
             <span>{duration(ms)}</span>
           </li>

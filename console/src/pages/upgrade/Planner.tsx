@@ -120,14 +120,14 @@ export function Planner({ status }: { status: Status }) {
   const forecasts = useForecasts(typed, plan);
 
   async function start() {
-    if (await request.send({ plan }, clusterPath(cluster, "/upgrade/start"))) {
+    if (await request.send({ plan }, { to: clusterPath(cluster, "/upgrade/start") })) {
       navigate(clusterPath(cluster, "/upgrade"));
     }
   }
   const fields = (inputs: Input[]) => (
     <div class="fields">
       {inputs.map(({ key, ...input }) => (
-        <Field {...input} key={key} value={(values as Values)[key] ?? ""} onChange={set(key)} />
+        <Field {...input} key={key} value={values[key] ?? ""} onChange={set(key)} />
       ))}
     </div>
   );
