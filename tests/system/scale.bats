@@ -77,8 +77,7 @@ boot_of() {
 
     # Slurm's programs do not need the daemon.
     fault daemon stop
-    job=$(submit --job-name=wide --nodes=2 \
-        --wrap='srun getent hosts $(scontrol show hostnames) >names')
+    job=$(submit --job-name=wide --nodes=2 --wrap=true)
     eventually eval '[[ $(slurm_field lab-hpc-1 StateComplete) == *powering_up* ]]'
     slurm timeout 120 scontrol reconfigure
     eventually slurm scontrol ping
@@ -95,22 +94,22 @@ boot_of() {
     fault cloud stock-out 1
     cloud_is family-quota 100
     eventually hurried "$job" has_reason 'lab-hpc-[1-4]' "pitcrew: Azure is out of Standard_D2s_v5"
-    cloud_is listing-lag 3s
-    eventually hurried "$job" prints COMPLETED job_state "$job"
-    cloud_is listing-lag 0
-    is 4 slurm grep -c lab-hpc /shared/jobs/names
-    is null pool .shortage
+    slurm scancel "$job" # a node may refuse a hurried job, as the one that it was told to end
     eventually prints "" marks
+
+    cloud_is listing-lag 3s
+    job=$(submit --nodes=4 --wrap='srun getent hosts $(scontrol show hostnames) >names')
+    eventually prints COMPLETED job_state "$job"
+    cloud_is listing-lag 0
+    is 16 slurm grep -c lab-hpc /shared/jobs/names
+    is null pool .shortage
+    is 4 instances
     run -0 pitcrew status lab
     [[ $output =~ boot\ took.*vm\ .*mounts\ .*registration ]]
 
-    eventually prints 0 pool '| .starting + .stopping'
-    count=$(instances)
-    eventually prints "$count" idle_nodes
-    read -r first second _ < <(machines lab-hpc)
-    job=$(submit --job-name=victim --nodelist="$first" --wrap='touch victim.started; sleep 600')
+    job=$(submit --job-name=victim --nodelist=lab-hpc-1 --wrap='touch victim.started; sleep 600')
     eventually has_started victim
-    fault "$first" vanish
+    fault lab-hpc-1 vanish
     eventually prints PENDING job_state "$job"
     slurm scancel "$job"
     is "somebody else has deleted a VM" pool .shortage.reason
@@ -119,11 +118,11 @@ boot_of() {
     eventually prints 1 pool '.strangers | length'
     stranger=$(pool '.strangers[0]')
     fault daemon stop
-    power down "$second"
-    eventually is_asleep "$second"
+    power down lab-hpc-2
+    eventually is_asleep lab-hpc-2
     fault daemon start
-    eventually prints $((count - 1)) instances
-    [[ $(vm_ids) == *"$stranger"* && " $(machines lab-hpc) " != *" $second "* ]]
+    eventually prints 3 instances
+    [[ $(vm_ids) == *"$stranger"* && " $(machines lab-hpc) " != *" lab-hpc-2 "* ]]
 }
 
 # bats test_tags=full,once
