@@ -95,9 +95,14 @@ json_t *api_cluster_show(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
 
+    /* A dashboard that polls must not spend the reads that Azure allows us. */
+    bool afresh = request->role > ROLE_VIEWER;
+
     if (!cluster->definition)
-        return observe_thoroughly(cluster, err) ? cluster_to_json(cluster) : NULL;
-    if (!cluster_is_resting(cluster))
+        return (afresh ? observe_thoroughly(cluster, err) : request_await_machines(request, err))
+                   ? cluster_to_json(cluster)
+                   : NULL;
+    if (afresh && !cluster_is_resting(cluster))
         observe_afresh(cluster, false, SHOW_PATIENCE_MS);
 
     json_t *reply = cluster_to_json(cluster);

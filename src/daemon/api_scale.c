@@ -171,7 +171,18 @@ static json_t *api_queue(Request *request, Error **err)
     if (state == CLUSTER_CREATING || state == CLUSTER_TERMINATED)
         return json_array();
 
+    /* However many watch the queue, they leave SSH's connections to pit stops. */
+    static int asking;
+
+    while (asking >= 2)
+        task_wait();
+    asking++;
+
     g_autofree char *output = errand_on_scheduler(cluster, script, err);
+
+    asking--;
+    tasks_wake(request->daemon->tasks);
+
     json_t *jobs =
         output ? roster_read(output, mark, (size_t)CLAMP(limit, 1, MOST_QUEUED), err) : NULL;
 
