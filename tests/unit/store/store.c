@@ -224,12 +224,12 @@ static void test_failed_transaction(Rig *rig, const void *data G_GNUC_UNUSED)
 
         store_begin(rig->store);
         store_add_event(rig->store, "demo", 1, "note", NULL, "before");
-        store_put_host_key(rig->store, "demo", "vm", NULL);
+        store_put_host_key(rig->store, "demo", NULL, "key");
         if (reads)
             g_assert_null(store_clusters(rig->store, NULL));
         store_add_event(rig->store, "demo", 1, "note", NULL, "after");
         g_assert_false(store_commit(rig->store, &err));
-        g_assert_nonnull(strstr(err->cause, "host_keys.key"));
+        g_assert_nonnull(strstr(err->cause, "host_keys.machine"));
         assert_events(rig, (EventQuery){.limit = 9}, "");
     }
     save(rig, "demo", stop_new(1, 0, false));
