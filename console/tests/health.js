@@ -57,7 +57,7 @@ await scenario(async (arrive) => {
   await page.getByRole("menuitem", { name: "Resume nodes" }).click();
   await operator.sees("pitcrew node resume demo demo-hpc-2", dialog);
   await operator.confirm("Resume");
-  await operator.sees("Healthy");
+  await operator.button("Idle 2").waitFor();
 
   for (const [tab, text] of [
     ["Partitions", "demo-hpc-[1-2]"],

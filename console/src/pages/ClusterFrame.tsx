@@ -1,5 +1,5 @@
 // The heading that all of a cluster's pages share, and the choice among them.
-import { ActionsMenu } from "../actions/offers";
+import { ActionsMenu, useActions } from "../actions/offers";
 import { clusterPath } from "../api/client";
 import { useStatus } from "../api/feeds";
 import type { Status } from "../api/types";
@@ -23,6 +23,7 @@ function Section({ status, words }: { status: Status; words: string[] }) {
 export function ClusterFrame({ cluster, words }: { cluster: string; words: string[] }) {
   const live = useStatus(cluster);
   const status = live.data;
+  useActions(cluster); // asked for now, rather than once the status has come and been drawn
   const tabs = {
     Overview: clusterPath(cluster),
     Upgrade: clusterPath(cluster, "/upgrade"),
