@@ -83,6 +83,9 @@ test("Pitcrew reads the form's file as the form had it", () => {
 test("money keeps digits that a float would lose", () => {
   assert.equal(money("90071992547409.93", "USD"), "90,071,992,547,409.93 USD");
   assert.equal(money("0.0042", "EUR"), "0.0042 EUR");
+  assert.equal(money("1999.995", "USD"), "2,000.00 USD");
+  assert.equal(money("0", "USD"), "0.00 USD");
+  assert.equal(money("0.576", "USD"), "0.576 USD");
   assert.equal(money(null, "USD"), "unknown");
 });
 
@@ -127,13 +130,14 @@ test("a failed job goes with the nearest repair of the node that killed it", () 
   );
 });
 
-test("steps of one phase are one stretch, and an open node has none", () => {
+test("steps of one phase are one stretch, and neither an open node nor a probe job makes one", () => {
   const names = ["closing", "baseline", "applying", "checking", "opened", "closing"];
   const steps = names.map((step, minute) => ({ step, time: at(minute) }));
   assert.deepEqual(
-    stretchesOf({ steps, jobs: [] }, 9 * 60_000).map(
-      (one) => `${one.phase} ${one.from / 60_000}-${one.until / 60_000}`,
-    ),
+    stretchesOf(
+      { steps, jobs: [{ user: "root", name: "pitcrew-probe-1", started: at(3) }] },
+      9 * 60_000,
+    ).map((one) => `${one.phase} ${one.from / 60_000}-${one.until / 60_000}`),
     ["waiting 0-1", "service 1-3", "validation 3-4", "waiting 5-9"],
   );
   for (let span = 30_000; span < 1e10; span *= 1.7) {

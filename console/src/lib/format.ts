@@ -42,12 +42,19 @@ export function moment(time: Time | number): string {
   return today ? CLOCK.format(date) : `${DAY.format(date)} ${CLOCK.format(date).slice(0, 5)}`;
 }
 
-/** Intl reads the text as a decimal, so an amount is never a float. */
+/** To two decimals, or below one unit to as many as four. An amount is never a float. */
 export function money(amount: Money, currency: string): string {
   if (amount === null) return "unknown";
-  const maximumFractionDigits = amount.startsWith("0.") ? 4 : 2;
-  const digits = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits });
-  return `${digits.format(amount as `${number}`)} ${currency}`.trim();
+
+  const [whole = "0", fraction = ""] = amount.split(".");
+  const places = whole === "0" ? 4 : 2;
+  const unit = 10n ** BigInt(places);
+  const rounded =
+    (BigInt(whole + fraction.padEnd(places + 1, "0").slice(0, places + 1)) + 5n) / 10n;
+  const decimals = String(rounded % unit)
+    .padStart(places, "0")
+    .replace(/(?<=..)0+$/, "");
+  return `${NUMBER.format(rounded / unit)}.${decimals} ${currency}`;
 }
 
 export function bytes(size: number): string {

@@ -17,10 +17,10 @@ export interface Stretch {
 }
 
 function phaseOf(step: string): Stretch["phase"] | null {
-  if (step === "opened") return null;
+  if (step === "opening" || step === "opened") return null;
   if (step === "closing") return "waiting";
   if (step === "saving-logs" || step === "held") return "failed";
-  return /^(checking|registering|probing|ready|opening)$/.test(step) ? "validation" : "service";
+  return /^(checking|registering|probing|ready)$/.test(step) ? "validation" : "service";
 }
 
 /** Steps of one phase are joined. What has not ended lasts until `end`. */
@@ -36,6 +36,7 @@ export function stretchesOf({ steps, jobs }: Timeline["nodes"][number], end: num
     else if (phase) stretches.push({ phase, from, until, text });
   });
   for (const { id, user, name, started, ended } of jobs) {
+    if (user === "root" && name.startsWith("pitcrew-probe")) continue; // a part of its phase
     const until = ended ? Date.parse(ended) : end;
     stretches.push({
       phase: "job",

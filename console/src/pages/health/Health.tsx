@@ -99,7 +99,7 @@ function Suspects({ cluster, repairs }: { cluster: string; repairs: Repairs }) {
           name="Faults"
           rows={repairs.sick}
           pageRows={PAGE_ROWS}
-          empty={<Empty title="None">These await a person, or the next check.</Empty>}
+          empty={<Empty title="None">Such a fault awaits a person, or the next check.</Empty>}
           columns={[
             node,
             { title: "Since", cell: (sick) => <When time={sick.since} /> },
