@@ -13,6 +13,7 @@
 #include "spec/definition.h"
 
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
+enum { REST_PER_WORK = 4, LONGEST_REST_US = 100000 };
 
 static void store_effect(Cluster *cluster, const Effect *effect, int64_t now_ms)
 {
@@ -87,6 +88,18 @@ bool cluster_is_resting(const Cluster *cluster)
     return cluster->world->estate && !cluster->world->estate->built;
 }
 
+/* Each of a large cluster's many answers wakes the loop, so passes leave time for other work. */
+static void decide(Cluster *cluster, Pass *pass)
+{
+    int64_t began_us = g_get_monotonic_time();
+
+    pass_run(pass);
+
+    int64_t ended_us = g_get_monotonic_time();
+
+    cluster->rested_us = ended_us + MIN(REST_PER_WORK * (ended_us - began_us), LONGEST_REST_US);
+}
+
 static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
 {
     Cluster *cluster = arg;
@@ -96,6 +109,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
         world_is_busy(world) ? CLAMP(quickest_ms, SHORTEST_TICK_MS, LONGEST_TICK_MS)
                              : LONGEST_TICK_MS);
 
+    cluster->woken = false;
     evtimer_add(cluster->timer, &tick);
     cost_tick(cluster);
     builder_tick(cluster);
@@ -113,7 +127,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
             set->can_write =
                 set->update && !watch->held && azure_write_delay_ms(cluster->azure, set->id) == 0;
         }
-        pass_run(pass);
+        decide(cluster, pass);
         cluster_commit(cluster, pass);
     }
     observe(cluster);
@@ -124,7 +138,13 @@ void cluster_wake(Cluster *cluster)
     if (cluster->closing)
         return;
     cluster->revision = ++cluster->daemon->revision;
-    evtimer_add(cluster->timer, &(struct timeval){0});
+    /* Setting it again would take back a timer that has expired, and could starve the passes. */
+    if (!cluster->woken) {
+        int64_t rest_us = CLAMP(cluster->rested_us - g_get_monotonic_time(), 0, LONGEST_REST_US);
+
+        evtimer_add(cluster->timer, &(struct timeval){.tv_usec = rest_us});
+    }
+    cluster->woken = true;
     tasks_wake(cluster->daemon->tasks);
 }
 

@@ -56,7 +56,9 @@ struct Cluster {
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */
 
     struct event *timer;
-    int64_t revision; /* rises whenever it is woken, as it is after any change */
+    int64_t revision;  /* rises whenever it is woken, as it is after any change */
+    bool woken;        /* the timer is set for a pass that somebody has asked for */
+    int64_t rested_us; /* which is to come no sooner than this, on the monotonic clock */
     bool closing;
     int users;    /* tasks that hold a pointer to it */
     bool leaving; /* it is being replaced or released, so no more may */

@@ -9,6 +9,7 @@
 struct Tasks {
     GQueue all;
     struct event *turn;
+    bool woken;
 };
 
 typedef struct {
@@ -71,6 +72,7 @@ static void give_turns(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSE
 {
     Tasks *tasks = arg;
 
+    tasks->woken = false;
     evtimer_add(tasks->turn, &(struct timeval){.tv_sec = 1});
     for (GList *link = tasks->all.head, *next = NULL; link; link = next) {
         Task *task = link->data;
@@ -86,8 +88,10 @@ static void give_turns(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSE
             g_queue_delete_link(&tasks->all, link);
         }
     }
-    if (tasks->all.length == 0)
+    if (tasks->all.length == 0) {
         evtimer_del(tasks->turn);
+        tasks->woken = false;
+    }
 }
 
 Tasks *tasks_new(struct event_base *loop)
@@ -112,11 +116,14 @@ unsigned tasks_count(const Tasks *tasks)
     return tasks->all.length;
 }
 
-/* A timer, not event_active(): the loop must get to poll between turns. */
+/* A timer, not event_active(): the loop must get to poll between turns. It is set only once, since
+ * libevent takes back a timer that has expired but not yet run when it is set again. */
 void tasks_wake(Tasks *tasks)
 {
-    if (tasks->all.length > 0)
-        evtimer_add(tasks->turn, &(struct timeval){0});
+    if (tasks->all.length == 0 || tasks->woken)
+        return;
+    tasks->woken = true;
+    evtimer_add(tasks->turn, &(struct timeval){0});
 }
 
 void task_start(Tasks *tasks, TaskFn *run, void *arg)

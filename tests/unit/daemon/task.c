@@ -1,5 +1,6 @@
 #include <glib.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 #include "daemon/task.h"
 
@@ -49,6 +50,29 @@ static void test_turns(Rig *rig, const void *data G_GNUC_UNUSED)
     g_assert_cmpuint(tasks_count(rig->tasks), ==, 3);
     g_assert_cmpstr(rig->trace->str, ==, "");
     assert_finishes(rig, "111222");
+}
+
+static void stir(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
+{
+    tasks_wake(arg);
+}
+
+static void test_storm(Rig *rig, const void *data G_GNUC_UNUSED)
+{
+    int ends[2];
+
+    g_assert_cmpint(pipe(ends), ==, 0);
+
+    struct event *always = event_new(rig->loop, ends[1], EV_WRITE | EV_PERSIST, stir, rig->tasks);
+
+    event_add(always, NULL);
+    task_start(rig->tasks, two_steps, rig);
+    for (int i = 0; i < 10; i++)
+        event_base_loop(rig->loop, EVLOOP_ONCE);
+    g_assert_cmpstr(rig->trace->str, ==, "12");
+    event_free(always);
+    close(ends[0]);
+    close(ends[1]);
 }
 
 static void parent(void *arg)
@@ -115,5 +139,7 @@ int main(int argc, char **argv)
     add("/task/a task can start another", test_child);
     add("/task/a busy task does not starve the loop", test_no_starving);
     add("/task/a task that nobody wakes still gets a turn", test_unwoken);
+    g_test_add("/task/a task runs though every poll wakes it", Rig, NULL, set_up, test_storm,
+               tear_down);
     return g_test_run();
 }
