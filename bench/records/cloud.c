@@ -1,4 +1,5 @@
-/* records-cloud FOLDER NODES - the sandbox's cloud on loopback, with machines that are only records
+/* records-cloud FOLDER NODES SET_SIZE - the sandbox's cloud on loopback, with machines that are
+ * only records
  *
  * It writes FOLDER/nodes, with a line "NAME ADDRESS VM_ID" for each; then FOLDER/cloud, which has
  * its URLs and scale sets; and serves until SIGTERM. Its machines cannot be stopped or started.
@@ -75,7 +76,8 @@ static void on_terminate(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNU
     event_base_loopbreak(loop);
 }
 
-static bool populate(Cloud *cloud, const Records *records, const char *folder, int count)
+static bool populate(Cloud *cloud, const Records *records, const char *folder, int count,
+                     int in_a_set)
 {
     g_autofree char *nodes = g_build_filename(folder, "nodes", NULL);
     g_autofree char *about = g_build_filename(folder, "cloud", NULL);
@@ -85,11 +87,11 @@ static bool populate(Cloud *cloud, const Records *records, const char *folder, i
     g_string_printf(text, "%s %s %s " CLOUD_SUBSCRIPTION " " CLOUD_GROUP " ", cloud_url(cloud),
                     cloud_metadata_url(cloud), prices);
     cloud_add_vm(cloud, "manager", "00000000-0000-4000-8000-000000000001", "127.0.0.1");
-    for (int made = 0; made < count; made += MOST_IN_A_SET) {
-        g_autofree char *name = g_strdup_printf("big-hpc-%d", 1 + made / MOST_IN_A_SET);
+    for (int made = 0; made < count; made += in_a_set) {
+        g_autofree char *name = g_strdup_printf("big-hpc-%d", 1 + made / in_a_set);
 
-        cloud_add_scale_set(cloud, name, MIN(count - made, MOST_IN_A_SET), false);
-        g_string_append_printf(text, "%s%s", name, made + MOST_IN_A_SET < count ? ", " : "\n");
+        cloud_add_scale_set(cloud, name, MIN(count - made, in_a_set), false);
+        g_string_append_printf(text, "%s%s", name, made + in_a_set < count ? ", " : "\n");
     }
     return g_file_set_contents(nodes, records->nodes->str, -1, NULL) &&
            g_file_set_contents(about, text->str, -1, NULL);
@@ -97,10 +99,12 @@ static bool populate(Cloud *cloud, const Records *records, const char *folder, i
 
 int main(int argc, char **argv)
 {
-    guint64 count = 0;
+    guint64 count = 0, in_a_set = 0;
 
-    if (argc != 3 || !g_ascii_string_to_unsigned(argv[2], 10, 1, MOST_NODES, &count, NULL)) {
-        fprintf(stderr, "usage: records-cloud FOLDER NODES, with 1 to %d nodes\n", MOST_NODES);
+    if (argc != 4 || !g_ascii_string_to_unsigned(argv[2], 10, 1, MOST_NODES, &count, NULL) ||
+        !g_ascii_string_to_unsigned(argv[3], 10, 1, MOST_IN_A_SET, &in_a_set, NULL)) {
+        fprintf(stderr, "usage: records-cloud FOLDER NODES SET_SIZE, up to %d and %d\n", MOST_NODES,
+                MOST_IN_A_SET);
         return 2;
     }
     g_autoptr(Error) err = NULL;
@@ -112,7 +116,7 @@ int main(int argc, char **argv)
     Cloud *cloud = cloud_new(records.loop, &(CloudConfig){"127.0.0.1", .directory = argv[1]},
                              &records.hypervisor, &err);
     bool ready = cloud && cloud_set(cloud, "page-size", "1000", &err) &&
-                 populate(cloud, &records, argv[1], (int)count);
+                 populate(cloud, &records, argv[1], (int)count, (int)in_a_set);
 
     signal(SIGPIPE, SIG_IGN);
     event_add(terminate, NULL);

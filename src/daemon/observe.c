@@ -12,6 +12,7 @@
 
 #define SLURM_TIMEOUT_MS (5 * MINUTE_MS)
 #define EAGER_FOR_MS (2 * SECOND_MS)
+#define HEAD_START_MS 500
 #define RESOLVE_EVERY_MS (5 * MINUTE_MS)
 
 enum { SLURM_OUTPUT_LIMIT = 128 << 20 };
@@ -194,6 +195,22 @@ static void ask_slurm(Cluster *cluster, const Snapshot *known)
     observe_run_on_scheduler(cluster, script, on_slurm);
 }
 
+/* Reading the listings of dozens of sets at once would hold up the loop, and with it the API. So
+ * one that nobody waits for lets the last go ahead, unless that is slow or this one is late. */
+static bool waits_its_turn(const Cluster *cluster, const SetWatch *watch, int64_t now_ms)
+{
+    const Look *look = &watch->instances;
+
+    if (watch->view->update || look->wanted_ms > look->asked_ms || look->failed ||
+        now_ms - look->answered_ms >= 2 * cluster->world->timing.idle_poll_ms)
+        return false;
+    EACH (const SetWatch, other, cluster->watches) {
+        if (other->instances.busy && now_ms - other->instances.asked_ms < HEAD_START_MS)
+            return true;
+    }
+    return false;
+}
+
 static void observe_set(Cluster *cluster, SetWatch *watch, int64_t now_ms)
 {
     const Timing *timing = &cluster->world->timing;
@@ -205,7 +222,8 @@ static void observe_set(Cluster *cluster, SetWatch *watch, int64_t now_ms)
         look_begin(&watch->model);
         azure_get_set(cluster->azure, watch->view->id, on_model, watch);
     }
-    if (look_is_due(&watch->instances, interval_ms, timing->slurm_poll_ms, now_ms)) {
+    if (look_is_due(&watch->instances, interval_ms, timing->slurm_poll_ms, now_ms) &&
+        !waits_its_turn(cluster, watch, now_ms)) {
         look_begin(&watch->instances);
         azure_list_instances(cluster->azure, watch->view->id, on_instances, watch);
     }
