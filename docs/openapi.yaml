@@ -3209,7 +3209,7 @@ components:
         following: {type: boolean}
         epilog: {type: [string, 'null']}
         epilog_slurmctld: {type: [string, 'null']}
-        problems: {type: array, items: {type: string}}
+        problems: {type: array, items: {$ref: '#/components/schemas/Finding'}}
         changes: {type: array, items: {type: string}}
         repeated: {$ref: '#/components/schemas/Repeated'}
     HostRange: {type: string, description: 'Names or ranges, such as prod-hpc-[1-4],prod-gpu-7.'}

@@ -398,6 +398,9 @@ json_t *api_hooks_remove(Request *request, Error **err)
 
 json_t *api_hooks_status(Request *request, Error **err)
 {
+    /* Without a scheduler, its address may be anybody's. */
+    if (cluster_is_resting(request->cluster) && !observe_thoroughly(request->cluster, err))
+        return NULL;
     observe_afresh(request->cluster, false, MINUTE_MS);
     return hooks_status(request->cluster, err);
 }
