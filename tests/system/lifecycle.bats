@@ -135,12 +135,13 @@ reaches() {
     describe_lab "pools: [$hpc]" 'tags: {team: hpc}' 'login: {size: Standard_D2s_v5, min_nodes: 1, max_nodes: 2}'
     run -0 pitcrew cluster apply "$CLUSTER_FILE" --yes
     said "Pool old takes no more jobs"
+    fault daemon crash
     eventually prints "lab-login-1 lab-old-1 lab-scheduler" machines
     is "hpc x" field $NETWORK/virtualNetworks/lab-net '"\(.tags.team) \(.tags.theirs)"'
     is "$job" queue
     end_job busy
+    eventually prints "lab-hpc lab-login" resources '.type | test("ScaleSets")'
     timeout 400 pitcrew cluster apply "$CLUSTER_FILE" --yes --wait
-    is "lab-hpc lab-login" resources '.type | test("ScaleSets")'
 
     first=$(vm_field lab-login-1 vm_id)
     fault lab-login-1 vanish

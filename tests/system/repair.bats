@@ -179,6 +179,7 @@ start_victim() {
     fault demo-hpc-2 evict 30
     eventually has_run "$job" demo-hpc-3
     eventually prints COMPLETED job_field "$job" State
+    eventually prints deleted treatments demo-hpc-2
 }
 
 # bats test_tags=full,once
