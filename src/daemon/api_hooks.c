@@ -244,7 +244,8 @@ static void find_damaged_nodes(Errand *errand, const char *script, json_t *probl
     ask_nodes(errand, script);
     while (errand->pending > 0)
         task_wait();
-    if (refuse_for(lacking, "on", RECONFIGURE, &err))
+    refuse_for(lacking, "on", RECONFIGURE, &err);
+    if (err)
         finding_add(problems, err->remedy, "%s", err->cause);
 }
 

@@ -12,7 +12,7 @@
 #include "daemon/scale_view.h"
 #include "slurm/roster.h"
 
-enum { MOST_QUEUED = 100000 };
+enum { MOST_QUEUED = 100000, MOST_QUEUE_READERS = 2 };
 
 static json_t *api_scale_retry(Request *request, Error **err)
 {
@@ -172,15 +172,13 @@ static json_t *api_queue(Request *request, Error **err)
         return json_array();
 
     /* However many watch the queue, they leave SSH's connections to pit stops. */
-    static int asking;
-
-    while (asking >= 2)
+    while (cluster->queue_readers >= MOST_QUEUE_READERS)
         task_wait();
-    asking++;
+    cluster->queue_readers++;
 
     g_autofree char *output = errand_on_scheduler(cluster, script, err);
 
-    asking--;
+    cluster->queue_readers--;
     tasks_wake(request->daemon->tasks);
 
     json_t *jobs =

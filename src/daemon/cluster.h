@@ -73,6 +73,7 @@ struct Cluster {
     Look jobs;
     JobInquiry *inquiry, *next_inquiry; /* as `sent` and `unsent` */
     Error *jobs_error;
+    int queue_readers; /* requests that are listing the queue */
 
     /* The baseline behind the latest plan, which a start soon afterwards need not take again. */
     GHashTable *survey;
