@@ -280,7 +280,7 @@ static void test_array(Rig *rig, const void *data G_GNUC_UNUSED)
     restart(rig);
     await(rig, is_empty);
     g_assert_cmpuint(rig->server->seen->len, ==, 1);
-    g_assert_nonnull(strstr(server_seen(rig->server, 0)->body, "1000 jobs of alice failed alike"));
+    g_assert_nonnull(strstr(server_seen(rig->server, 0)->body, "1000 jobs of user1 failed alike"));
 }
 
 static void add(const char *path, void (*test)(Rig *, const void *))

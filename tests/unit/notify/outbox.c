@@ -138,15 +138,15 @@ static void test_storm(void)
 static void test_unlike_jobs(void)
 {
     g_autoptr(Outbox) outbox = outbox_new();
-    json_t *bobs = sample_failed_job(3);
+    json_t *others = sample_failed_job(3);
 
-    json_object_set_new(json_array_get(json_at(bobs, "jobs"), 0), "user", json_string("bob"));
+    json_object_set_new(json_array_get(json_at(others, "jobs"), 0), "user", json_string("user2"));
     add(outbox, &WEBHOOK, sample_failed_job(1), START_MS);
-    add(outbox, &WEBHOOK, bobs, START_MS);
+    add(outbox, &WEBHOOK, others, START_MS);
     add(outbox, &WEBHOOK, sample_failed_job(2), START_MS);
     g_assert_cmpuint(json_array_size(json_at(outbox->gathering, "notices")), ==, 2);
     g_assert_cmpstr(json_text_at(letter_foremost(outbox->gathering), "title"), ==,
-                    "2 jobs of alice failed alike");
+                    "2 jobs of user1 failed alike");
 }
 
 static void test_retries(void)

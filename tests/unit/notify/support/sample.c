@@ -12,7 +12,7 @@ json_t *sample_add_job(json_t *message, int id, const char *group)
 {
     json_t *job =
         json_pack("{so ss ss ss ss ss ss so ss}", "id", json_textf("%d", id), "name", "train",
-                  "user", "alice", "group", group, "state", "FAILED", "exit_code", "1:0", "nodes",
+                  "user", "user1", "group", group, "state", "FAILED", "exit_code", "1:0", "nodes",
                   "hpc-[3-4]", "log", json_textf("/home/a/slurm-%d.out", id), "action", "requeued");
 
     json_array_append_new(json_at(message, "jobs"), job);
@@ -37,7 +37,7 @@ static json_t *wild_text(GRand *rand, int most_pieces)
 {
     static const char *const pieces[] = {
         "<!channel>",
-        "<at>Bob</at>",
+        "<at>user2</at>",
         "@here",
         "[a](https://a.invalid)",
         "WWW.a.invalid",

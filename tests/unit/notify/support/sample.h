@@ -13,7 +13,7 @@
 
 /* In partition hpc on hpc-3, with no jobs. */
 json_t *sample_message(const char *kind, const char *severity);
-/* Adds a job of alice's, named train. Borrowed. */
+/* Adds a job of user1's, named train. Borrowed. */
 json_t *sample_add_job(json_t *message, int id, const char *group);
 /* A job's own failure. */
 json_t *sample_failed_job(int id);
