@@ -92,7 +92,8 @@ await scenario(async (arrive) => {
     await operator.sees("Healthy");
   });
 
-  await operator.expecting(/40[14]/, async () => {
+  // The daemon may cut the stream of a session that has ended before the page has closed it.
+  await operator.expecting(/40[14]|ERR_INCOMPLETE_CHUNKED_ENCODING/, async () => {
     await page.goto("/clusters/none");
     await operator.sees("There is no cluster named none");
     await operator.press("Sign out");

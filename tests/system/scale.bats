@@ -167,6 +167,8 @@ boot_of() {
     eventually is_asleep lab-hpc-1
     mkdir "$CRASHPOINTS"
     power up lab-hpc-1
+    # The failed boot's last record may have met the crash point of `spent`, but not this one.
+    eventually test -e "$CRASHPOINTS/berth.stopping.after"
     eventually test -e "$CRASHPOINTS/berth.spent.after"
     eventually prints 0 instances
     eventually prints "" marks
