@@ -235,10 +235,13 @@ static void tend_former_nodes(Yard *yard)
     char *const *names = yard->set->scale->names;
 
     EACH (const Node, node, *names ? yard->world->slurm->nodes : NULL) {
-        if (node->powering_up && !node->powered_down &&
-            !g_hash_table_contains(yard->names, node->name) && is_named_like(node->name, *names) &&
-            !text_listed(names, node->name) && !scale_berth_of_node(yard->world, node->name))
+        if (g_hash_table_contains(yard->names, node->name) || !is_named_like(node->name, *names) ||
+            text_listed(names, node->name) || scale_berth_of_node(yard->world, node->name))
+            continue;
+        if (node->powering_up && !node->powered_down)
             yard_give_up(yard, node, "it is being removed");
+        else if (node_is_off(node) && node_is_empty(node))
+            tend_sleeper(yard, node, "it is being removed");
     }
 }
 

@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "core/closure.h"
+#include "core/pass.h"
 
 /* How the reason of a barred node begins. */
 #define BAR_REASON "pitcrew: "
@@ -24,7 +24,7 @@ typedef enum {
     BERTH_BOOTING,   /* it has a VM, which is being set up and checked */
     BERTH_ADMITTING, /* its slurmd may start */
     BERTH_UP,
-    BERTH_CLOSING,  /* the pool no longer has its name; waiting for its jobs */
+    BERTH_CLOSING,  /* the pool no longer has its name, so a pit stop empties it */
     BERTH_STOPPING, /* Slurm has been asked to power it down */
     BERTH_SPENT,    /* its VM is to be deleted, and its name is free */
     BERTH_GONE,     /* remembered for as long as a listing may lag */
@@ -48,7 +48,6 @@ struct Berth {
     bool abandoned;  /* its node no longer waits, so whatever comes is deleted */
     bool wants_logs; /* before its VM goes */
 
-    Closure closure;
     char **doomed_jobs; /* that a person has told us not to wait for */
 
     /* When it reached each stage of its boot. */
@@ -101,6 +100,10 @@ void supply_reset(Supply *supply, Pass *pass, const char *who);
 /* The `count` names that the pool can best do without: those without a VM, then those that empty
  * first, and keep-alive nodes last. For g_strfreev(). */
 char **scale_choose_leavers(const World *world, const PoolScale *scale, int count);
+
+/* The pool's nodes that are not among `names` and still in service. Until each has had its turn in
+ * the budget, Slurm must keep it in its partitions. For g_strfreev(); NULL if there are none. */
+char **scale_lingering(const World *world, const char *pool, char *const *names);
 
 /* A repair has deleted this VM: orders another for its node. */
 void scale_replace(Pass *pass, const char *vm_id);

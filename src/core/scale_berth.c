@@ -11,31 +11,18 @@ const char *const BERTH_STEP_NAMES[] = {"wanted",  "ordered",  "booting", "admit
                                         "closing", "stopping", "spent",   "gone",      NULL};
 
 static const Field FIELDS[] = {
-    FIELD(Berth, set, TEXT),
-    FIELD(Berth, node, TEXT),
-    FIELD(Berth, vm_id, TEXT),
-    FIELD_OF(Berth, step, BERTH_STEP_NAMES),
-    FIELD(Berth, why, TEXT),
-    FIELD(Berth, since_ms, INT64),
-    FIELD(Berth, troubled_ms, INT64),
-    FIELD(Berth, missing_ms, INT64),
-    FIELD(Berth, order, INT64),
-    FIELD(Berth, ended_ms, INT64),
-    FIELD(Berth, refusal, TEXT),
-    FIELD(Berth, deletions, INT),
-    FIELD(Berth, replaces, BOOL),
-    FIELD(Berth, abandoned, BOOL),
-    FIELD(Berth, wants_logs, BOOL),
-    CLOSURE_FIELDS(Berth, closure),
-    FIELD(Berth, doomed_jobs, LIST),
-    FIELD(Berth, wanted_ms, INT64),
-    FIELD(Berth, ordered_ms, INT64),
-    FIELD(Berth, bound_ms, INT64),
-    FIELD(Berth, answered_ms, INT64),
-    FIELD(Berth, checked_ms, INT64),
-    FIELD(Berth, up_ms, INT64),
-    FIELD(Berth, boot, JSON),
-    {0},
+    FIELD(Berth, set, TEXT),          FIELD(Berth, node, TEXT),
+    FIELD(Berth, vm_id, TEXT),        FIELD_OF(Berth, step, BERTH_STEP_NAMES),
+    FIELD(Berth, why, TEXT),          FIELD(Berth, since_ms, INT64),
+    FIELD(Berth, troubled_ms, INT64), FIELD(Berth, missing_ms, INT64),
+    FIELD(Berth, order, INT64),       FIELD(Berth, ended_ms, INT64),
+    FIELD(Berth, refusal, TEXT),      FIELD(Berth, deletions, INT),
+    FIELD(Berth, replaces, BOOL),     FIELD(Berth, abandoned, BOOL),
+    FIELD(Berth, wants_logs, BOOL),   FIELD(Berth, doomed_jobs, LIST),
+    FIELD(Berth, wanted_ms, INT64),   FIELD(Berth, ordered_ms, INT64),
+    FIELD(Berth, bound_ms, INT64),    FIELD(Berth, answered_ms, INT64),
+    FIELD(Berth, checked_ms, INT64),  FIELD(Berth, up_ms, INT64),
+    FIELD(Berth, boot, JSON),         {0},
 };
 
 const RowType BERTH_ROW = {"berth", sizeof(Berth), FIELDS};
@@ -78,7 +65,6 @@ Berth *berth_new(Pass *pass, const SetView *set, const char *node)
     berth->node = g_strdup(node);
     berth->wanted_ms = pass->now_ms;
     world_add_row(pass->world, &berth->row);
-    closure_init(&berth->closure, berth->row.id, node);
     berth_enter(berth, pass, BERTH_WANTED, "waiting for its turn in scale set %s", set->name);
     return berth;
 }
@@ -138,9 +124,10 @@ const char *yard_loss(const Yard *yard, const Berth *berth)
                                                     : "somebody else has deleted a VM";
 }
 
-/* True if it has been let go. A pit stop that has begun its work sees to its VM itself. */
-static bool mourn(Berth *berth, Yard *yard, const Node *node, PitStop *stop)
+/* A pit stop that has begun its work sees to its VM itself. */
+bool berth_mourn(Berth *berth, Yard *yard, const Node *node)
 {
+    PitStop *stop = yard_stop(yard, berth->node);
     bool listed = world_machine(yard->world, berth->vm_id) != NULL;
 
     if ((stop && (stop->step != STEP_CLOSING || stop->removing)) ||
@@ -161,81 +148,14 @@ static void step_up(Berth *berth, Yard *yard, const Node *node)
 
     if (!stop && (node_is_off(node) || node->powering_up))
         berth_let_go(berth, pass, "Slurm has powered it down");
-    else if (mourn(berth, yard, node, stop))
+    else if (berth_mourn(berth, yard, node))
         return;
     else if (!g_hash_table_contains(yard->names, berth->node))
-        berth_enter(berth, pass, BERTH_CLOSING, "closing it to new jobs, to remove it");
+        berth_enter(berth, pass, BERTH_CLOSING, "it is to be removed");
     else if (!idle)
         berth->idle_since_ms = 0;
     else if (!berth->idle_since_ms)
         berth->idle_since_ms = yard->world->slurm->asked_ms;
-}
-
-static void await_jobs(Berth *berth, Yard *yard, const Node *node)
-{
-    const Timing *timing = &yard->world->timing;
-    g_autofree char *jobs = node_describe_jobs(node);
-    const Estate *estate = yard->world->estate;
-    bool forced = estate_state(estate) >= CLUSTER_TERMINATING && estate->forced;
-    Pass *pass = yard->pass;
-
-    text_setf(&berth->why, "waiting for %s", jobs);
-    if (pass->now_ms - berth->troubled_ms < timing->slurm_poll_ms)
-        return;
-    EACH (const Job, job, node->jobs) {
-        if ((forced || text_listed(berth->doomed_jobs, job->id)) &&
-            !text_equal(job->state, "completing")) {
-            pass_emit(pass, &(Effect){DO_END_JOB, .name = job->id, .time_ms = job->start_ms});
-            berth->troubled_ms = pass->now_ms;
-        }
-    }
-}
-
-/* A pit stop that only waits, for jobs or for a person, gives way once our own fence stands. */
-static void step_closing(Berth *berth, Yard *yard, const Node *node)
-{
-    Pass *pass = yard->pass;
-    Closure *closure = &berth->closure;
-    PitStop *stop = yard_stop(yard, berth->node);
-    bool waits = stop && (stop->step == STEP_CLOSING || stop->step == STEP_HELD);
-
-    closure_observe(closure, node, pass);
-    if (g_hash_table_contains(yard->names, berth->node)) {
-        g_clear_pointer(&berth->doomed_jobs, g_strfreev);
-        if (closure_open(closure, berth->node, false, pass))
-            berth_enter(berth, pass, BERTH_UP, "it is to stay after all");
-    } else if (stop && !waits) {
-        text_set(&berth->why, "waiting for its pit stop to end");
-    } else if (stop) {
-        if (closure_fence(closure, node, pass))
-            pitstop_lose(stop, pass, "it is being removed from its pool");
-    } else if (!node_is_off(node) && !closure_shut(closure, node, "scaling down", pass)) {
-        return;
-    } else if (!node_is_empty(node)) {
-        await_jobs(berth, yard, node);
-    } else {
-        berth_enter(berth, pass, BERTH_STOPPING, "closed and empty; powering it down");
-    }
-}
-
-/* Slurm does not power a node down under a job, so one that slips in here comes to no harm. */
-static void step_stopping(Berth *berth, Yard *yard, const Node *node)
-{
-    Pass *pass = yard->pass;
-    bool closed = snapshot_has_reservation(yard->world->slurm, berth->closure.fence);
-    bool stays = g_hash_table_contains(yard->names, berth->node);
-
-    if (node_is_off(node) || node->powering_up) {
-        if (!closed)
-            berth_let_go(berth, pass, "Slurm has powered it down");
-        else
-            pass_emit(pass,
-                      &(Effect){DO_UNFENCE, .node = node->name, .name = berth->closure.fence});
-    } else if (!node_is_empty(node) || (stays && node_is_claimed(node))) {
-        berth_enter(berth, pass, closed ? BERTH_CLOSING : BERTH_UP, "it is in use after all");
-    } else if (!node->powering_down) {
-        yard_write(yard, DO_POWER_DOWN, node, NULL);
-    }
 }
 
 /* Whether the scheduler can no longer mean this VM by its node's name. */
@@ -350,7 +270,7 @@ void berth_next(Berth *berth, Yard *yard)
     else if (berth->step == BERTH_UP)
         step_up(berth, yard, node);
     else if (berth->step == BERTH_CLOSING)
-        step_closing(berth, yard, node);
+        berth_close(berth, yard, node);
     else
-        step_stopping(berth, yard, node);
+        berth_stop(berth, yard, node);
 }

@@ -35,7 +35,13 @@ void berth_let_go(Berth *berth, Pass *pass, const char *why);
 /* Whether listings have shown, for long enough, that its VM has gone or is not running. */
 bool berth_has_lost_vm(Berth *berth, Yard *yard);
 const char *yard_loss(const Yard *yard, const Berth *berth);
+/* True if it has lost its VM, and so been let go. */
+bool berth_mourn(Berth *berth, Yard *yard, const Node *node);
 void berth_next(Berth *berth, Yard *yard);
+
+/* scale_down.c */
+void berth_close(Berth *berth, Yard *yard, const Node *node);
+void berth_stop(Berth *berth, Yard *yard, const Node *node);
 
 /* scale_boot.c */
 /* Gives new instances to the berths that were ordered, and takes note of any others. */

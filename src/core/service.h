@@ -3,7 +3,7 @@
  *   closing → scheduler → login → workers → opening → ended
  *
  * Each kind takes only some of these steps. Jobs need the scheduler, so before it goes one fence
- * closes the whole cluster and they are waited for; that is the one closure outside the budget.
+ * closes the whole cluster, outside the budget, and they are waited for.
  * Workers go through pit stops, a budget's worth at a time unless the cluster is closed anyway.
  *
  * The heads are no Slurm nodes, so daemon/heads.h works on them, when this row says that it may.

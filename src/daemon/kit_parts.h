@@ -62,6 +62,7 @@ struct Kits {
     json_t *release;  /* the controller's, as "24.11", or NULL. Stored. */
     char *site_text, *site_problem;
     char **empty_nodes, **empty_partitions;
+    unsigned lingering; /* nodes that their pools have lost, and that still take jobs */
     bool surveying;
     int64_t survey_asked_ms, surveyed_ms, accepted_ms;
 };

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "core/scale.h"
 #include "daemon/amend.h"
 #include "daemon/errand.h"
 #include "daemon/observe.h"
@@ -48,11 +49,23 @@ void kit_slurm_note_version(Kits *kits, const char *version)
     kit_remember(kits->cluster->daemon, kits->cluster->spec->name, RELEASE_KEY, kits->release);
 }
 
+static char **slurm_names(const Kits *kits, const PoolSpec *pool)
+{
+    char *const *own = pool->managed->scale.names;
+    g_auto(GStrv) lingering = scale_lingering(kits->cluster->world, pool->name, own);
+    char **names = g_strdupv((char **)own);
+
+    for (char **name = lingering; name && *name; name++)
+        text_append(&names, *name);
+    return names;
+}
+
 /* A pool whose size the cloud has yet to be asked about is a guess, which only a trial may use. */
 static json_t *make_conf(const Kits *kits, const Spec *spec, bool may_guess, Error **err)
 {
     g_autofree ConfPool *pools = g_new0(ConfPool, spec->pools->len);
     g_autofree char *scheduler = g_strconcat(spec->name, "-scheduler", NULL);
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     size_t count = 0;
 
     EACH (const PoolSpec, pool, spec->pools) {
@@ -64,7 +77,10 @@ static json_t *make_conf(const Kits *kits, const Spec *spec, bool may_guess, Err
                       managed->recipe.size);
             return NULL;
         }
-        pools[count++] = (ConfPool){pool->name, managed->scale.names, size, managed->is_default};
+        char **names = slurm_names(kits, pool);
+
+        g_ptr_array_add(lists, names);
+        pools[count++] = (ConfPool){pool->name, names, size, managed->is_default};
     }
     if (!conf_check(&spec->managed->slurm, err))
         return NULL;
@@ -246,11 +262,29 @@ static void start_survey(Kits *kits)
     observe_run_on_scheduler(kits->cluster, script, on_survey);
 }
 
+/* The configuration changes as each node that lingers has its turn. */
+static void follow_lingering(Kits *kits)
+{
+    const Cluster *cluster = kits->cluster;
+    unsigned count = 0;
+
+    EACH (const PoolSpec, pool, cluster->spec->pools) {
+        g_auto(GStrv) names =
+            scale_lingering(cluster->world, pool->name, pool->managed->scale.names);
+
+        count += names ? g_strv_length(names) : 0;
+    }
+    if (count != kits->lingering)
+        kit_outdate(kits);
+    kits->lingering = count;
+}
+
 void kit_slurm_tend(Kits *kits)
 {
     const KitHost *scheduler = kit_scheduler(kits);
     SetupState state = scheduler && !kits->error ? kit_state(kits, scheduler) : SETUP_UNKNOWN;
 
+    follow_lingering(kits);
     if (state == SETUP_FAILED && scheduler->rejected)
         undo(kits, scheduler->failure);
     if (state != SETUP_PASSED || scheduler->absence || kit_is_spared(kits, scheduler))

@@ -179,7 +179,7 @@ boot_of() {
 
 # bats test_tags=full,once
 @test "scaling waits for jobs and restarts nothing, though the daemon is killed" {
-    DOOMED=doomed BUDGET=3
+    DOOMED=doomed
     up_empty --set family-quota=10
     create_lab 'pools: [{name: hpc, kind: htc, size: Standard_D2s_v5, nodes: 2}]' \
         'slurm: {partitions: [{name: debug, nodes: lab-hpc-1}]}'

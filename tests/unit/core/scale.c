@@ -117,6 +117,38 @@ static void test_scale_down_is_undone(void)
     g_assert_true(count_up(sim) == 4 && sim->deletions == 0);
 }
 
+static void test_scale_down_keeps_the_budget(void)
+{
+    for (int busy = 0; busy < 2; busy++) {
+        g_autoptr(Sim) sim = managed((Setup){.nodes = 8, .min_nodes = 8, .budget = 1});
+
+        SIM_AWAIT(sim, count_up(sim) == 8);
+        submit(sim, busy ? 8 : 0, HOUR_MS);
+        sim_run(sim, MINUTE_MS);
+        for (int number = 2; number <= 8; number++)
+            retire(sim, number);
+        sim_run(sim, MINUTE_MS);
+        g_assert_true(!busy ||
+                      (sim_node(sim, 2)->marks.drained && sim_node(sim, 8)->marks.drained));
+        wind_down(sim);
+        g_assert_true(count_vms(sim) == 1 && sim->peak_unavailable == 1);
+    }
+}
+
+static void test_held_node_is_not_reopened_by_scaling(void)
+{
+    g_autoptr(Sim) sim = managed((Setup){.min_nodes = 4});
+
+    submit(sim, 4, HOUR_MS);
+    SIM_AWAIT(sim, count_up(sim) == 4);
+    retire(sim, 4);
+    SIM_AWAIT(sim, sim_node(sim, 4)->marks.drained);
+    sim_stop(sim, sim_node(sim, 4))->suspect = true;
+    restore(sim, 4);
+    wind_down(sim);
+    g_assert_true(count_up(sim) == 4 && sim->deletions == 1 && sim->vms_made == 5);
+}
+
 static void test_former_node_is_woken(void)
 {
     g_autoptr(Sim) sim = managed((Setup){0});
@@ -239,6 +271,9 @@ static void test_drain(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/core/scale/scaling-down-keeps-the-budget", test_scale_down_keeps_the_budget);
+    g_test_add_func("/core/scale/a-doubtful-leaver-is-never-reopened",
+                    test_held_node_is_not_reopened_by_scaling);
     g_test_add_func("/core/scale/nodes-come-with-jobs-and-go-when-idle", test_follows_queue);
     g_test_add_func("/core/scale/64-nodes-take-two-writes-at-most", test_batches);
     g_test_add_func("/core/scale/the-minimum-and-keep-alive-nodes-stay", test_bounds);
