@@ -64,7 +64,7 @@ static Use use_of(const World *world, const Machine *machine)
 {
     const PitStop *stop = world_stop(world, machine->vm_id);
 
-    if (!stop || stop->step == STEP_OPENED || stop->drained ||
+    if (!stop || stop->step == STEP_OPENED || stop->drained || stop->purpose == PURPOSE_REMOVE ||
         (stop->step == STEP_CLOSING && !(machine->node && node_is_empty(machine->node))))
         return USE_ANY;
     return stop->purpose == PURPOSE_UPGRADE || stop->purpose == PURPOSE_RESTORE ? USE_UPGRADE

@@ -5,10 +5,11 @@
 #include "core/image.h"
 #include "core/shelter.h"
 
-const char *const STEP_NAMES[] = {"closing",     "baseline", "rehearsing",  "queued",  "applying",
-                                  "booting",     "checking", "registering", "probing", "ready",
-                                  "saving-logs", "held",     "opening",     "opened",  NULL};
-const char *const PURPOSE_NAMES[] = {"upgrade", "restore", "verify", "repair", NULL};
+const char *const STEP_NAMES[] = {"closing",  "baseline", "rehearsing",  "queued",
+                                  "applying", "booting",  "checking",    "registering",
+                                  "probing",  "ready",    "saving-logs", "leaving",
+                                  "held",     "opening",  "opened",      NULL};
+const char *const PURPOSE_NAMES[] = {"upgrade", "restore", "verify", "repair", "remove", NULL};
 const char *const OUTCOME_NAMES[] = {"none", "verified", "withdrawn", "skipped",
                                      "held", "gone",     NULL};
 const char *const FAULT_NAMES[] = {"none", "image", "node", "cloud", "unknown", NULL};
@@ -180,6 +181,8 @@ PitStop *pitstop_begin(Pass *pass, const Machine *machine, int64_t parent, Purpo
     pitstop_enlist(stop, pass->world);
     if (purpose == PURPOSE_REPAIR)
         stop_enter(stop, pass, STEP_CLOSING, "closing it to new jobs");
+    else if (purpose == PURPOSE_REMOVE)
+        stop_enter(stop, pass, STEP_CLOSING, "closing it to new jobs, to remove it");
     else
         stop_enter(stop, pass, STEP_CLOSING, "closing it to new jobs, to %s %s", INTENTS[purpose],
                    image_version(image));
@@ -463,13 +466,14 @@ static void keep_closed(Scene *scene)
 {
     static const char *const DOINGS[] = {"upgrading to", "rolling back to", "verifying"};
     const PitStop *stop = scene->stop;
-    bool for_root = stop->step == STEP_REHEARSING || stop->step == STEP_PROBING ||
-                    (stop->step == STEP_READY && !stop->unprobed);
+    /* A probe job cannot run under a drain, and Slurm lifts one as it powers the node down. */
+    bool fence_only = stop->step == STEP_REHEARSING || stop->step == STEP_PROBING ||
+                      stop->step == STEP_LEAVING || (stop->step == STEP_READY && !stop->unprobed);
     g_autofree char *reason = NULL;
 
     if (!scene->node || stop->step >= STEP_OPENING || awaits_shelter(scene))
         return;
-    if (for_root) {
+    if (fence_only) {
         closure_fence(&stop->closure, scene->node, scene->pass);
         return;
     }
@@ -477,6 +481,8 @@ static void keep_closed(Scene *scene)
         reason = g_strdup("held, see pitcrew status");
     else if (stop->purpose == PURPOSE_REPAIR)
         reason = g_strdup(stop->complaint);
+    else if (stop->purpose == PURPOSE_REMOVE)
+        reason = g_strdup("scaling down");
     else
         reason = g_strconcat(DOINGS[stop->purpose], " ", image_version(stop->image), NULL);
     closure_shut(&stop->closure, scene->node, reason, scene->pass);
@@ -495,6 +501,7 @@ static void take_step(Scene *scene)
         [STEP_PROBING] = step_probing,
         [STEP_READY] = step_ready,
         [STEP_SAVING_LOGS] = step_saving_logs,
+        [STEP_LEAVING] = step_leaving,
         [STEP_OPENING] = step_opening,
         [STEP_OPENED] = step_opened,
     };
@@ -567,6 +574,8 @@ bool pitstop_uses_budget(const PitStop *stop)
     bool closed_anyway = pitstop_is_parked(stop) && stop->closure.their_reason;
 
     if (stop->faulty && (stop->step == STEP_HELD || (stop->waits && !stop->in_line)))
+        return false;
+    if (stop->purpose == PURPOSE_REMOVE && stop->unplaced)
         return false;
     return stop->step != STEP_OPENED && stop->outcome != OUTCOME_GONE && !closed_anyway;
 }

@@ -5,7 +5,8 @@
  *
  * A failure goes to saving-logs. From there an upgrade turns round and restores the old image,
  * from `queued` on. A repair, whose action is a reboot, a reimage or none, climbs to the next.
- * Anything else is held, closed, for a person.
+ * Anything else is held, closed, for a person. A removal goes from `closing` to `leaving`, and ends
+ * when its node has been powered down.
  *
  * A disk is wiped again only after the guest has shown that it still has it, or in order to
  * restore it. Every step can be repeated after a crash.
@@ -39,12 +40,19 @@ typedef enum {
     STEP_PROBING,     /* a real job, while users are still kept out */
     STEP_READY,       /* waiting at the gate */
     STEP_SAVING_LOGS,
+    STEP_LEAVING, /* in its berth's hands */
     STEP_HELD,
     STEP_OPENING,
     STEP_OPENED, /* in service; making sure that the scheduler does not forget so */
 } Step;
 
-typedef enum { PURPOSE_UPGRADE, PURPOSE_RESTORE, PURPOSE_VERIFY, PURPOSE_REPAIR } Purpose;
+typedef enum {
+    PURPOSE_UPGRADE,
+    PURPOSE_RESTORE,
+    PURPOSE_VERIFY,
+    PURPOSE_REPAIR,
+    PURPOSE_REMOVE
+} Purpose;
 
 typedef enum {
     ORDER_NONE,
@@ -171,6 +179,8 @@ void pitstop_turn_to_repair(PitStop *stop, Pass *pass, int64_t parent, Remedy re
                             Remedy last_remedy);
 /* Makes a repair's, which is waiting or held, a rollback's. */
 void pitstop_turn_to_restore(PitStop *stop, Pass *pass, int64_t parent, const char *image);
+/* Makes one that is at `closing`, or held, a scale-down's. */
+void pitstop_turn_to_removal(PitStop *stop, Pass *pass, int64_t parent);
 /* Its VM has gone, and this one has the node's name: verifies that, with no gap in the closure. */
 void pitstop_move(PitStop *stop, Pass *pass, const Machine *machine);
 /* Its VM has gone for good: removes our marks. */

@@ -27,7 +27,8 @@ static bool gives_way(Scene *scene)
     PitStop *stop = scene->stop;
     g_autofree char *why = NULL;
 
-    if (stop->touched || stop->suspect || stop->purpose == PURPOSE_REPAIR)
+    if (stop->touched || stop->suspect || stop->purpose == PURPOSE_REPAIR ||
+        stop->purpose == PURPOSE_REMOVE)
         return false;
     if (!is_mapped(stop, scene->machine))
         why = g_strdup("it no longer has that VM's address");
@@ -80,6 +81,10 @@ void step_closing(Scene *scene)
         text_set(&stop->why, "closed and empty; waiting for its turn");
         return;
     }
+    if (stop->purpose == PURPOSE_REMOVE) {
+        stop_enter(stop, scene->pass, STEP_LEAVING, "closed and empty; powering it down");
+        return;
+    }
     if (stop->waits)
         return;
     if (stop->purpose == PURPOSE_REPAIR) {
@@ -93,6 +98,12 @@ void step_closing(Scene *scene)
     if (!stop->resources)
         stop->resources = g_strdup(scene->node->resources);
     stop_enter(stop, scene->pass, STEP_BASELINE, "closed and empty; recording its baseline");
+}
+
+void step_leaving(Scene *scene)
+{
+    if (scene->node && !node_is_empty(scene->node))
+        stop_enter(scene->stop, scene->pass, STEP_CLOSING, "a job got onto it; waiting again");
 }
 
 static void enqueue(Scene *scene)

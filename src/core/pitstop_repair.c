@@ -40,6 +40,19 @@ void pitstop_turn_to_restore(PitStop *stop, Pass *pass, int64_t parent, const ch
     stop_enter(stop, pass, STEP_CLOSING, "rolling it back to %s", image_version(image));
 }
 
+void pitstop_turn_to_removal(PitStop *stop, Pass *pass, int64_t parent)
+{
+    bool unplaced = stop->unplaced;
+
+    /* Whatever held it has not been cleared up. */
+    stop->suspect |= stop->step == STEP_HELD;
+    stop->in_line = stop->removing = false;
+    pitstop_turn_to_repair(stop, pass, parent, REMEDY_NONE, REMEDY_NONE);
+    stop->purpose = PURPOSE_REMOVE;
+    stop->unplaced = unplaced;
+    stop_enter(stop, pass, STEP_CLOSING, "it is to be removed instead");
+}
+
 void pitstop_move(PitStop *stop, Pass *pass, const Machine *machine)
 {
     g_hash_table_remove(pass->world->stops_by_vm, stop->vm_id);

@@ -25,6 +25,7 @@ void step_closing(Scene *scene);
 void step_baseline(Scene *scene);
 void step_rehearsing(Scene *scene);
 void step_queued(Scene *scene);
+void step_leaving(Scene *scene);
 
 /* pitstop_verify.c: after it */
 void step_booting(Scene *scene);

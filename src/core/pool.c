@@ -6,6 +6,7 @@
 #include "core/breaker.h"
 #include "core/image.h"
 #include "core/pitstop.h"
+#include "core/scale.h"
 
 #define TRULY_IDLE_MS (5 * SECOND_MS)
 
@@ -42,8 +43,11 @@ Obstacle pool_obstacle(const World *world, const Machine *machine, bool take_ove
                        char **why)
 {
     const PitStop *stop = world_stop(world, machine->vm_id);
+    const Berth *berth = scale_berth(world, machine->vm_id);
     const Node *node = machine->node;
 
+    if (berth && berth->step == BERTH_CLOSING)
+        return because(OBSTACLE_THEIRS, why, "it is being removed from its pool");
     /* A rollback, which takes over, is given even a held repair's node. */
     if (stop && stop->step == STEP_HELD && take_over && stop->purpose == PURPOSE_REPAIR &&
         !stop->closure.their_reason && stop->last_remedy)

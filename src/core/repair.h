@@ -89,6 +89,8 @@ Repair *repair_request_check(Pass *pass, const Machine *machine, int64_t group, 
 
 /* Of the set's pool: a live rollout's, or else the cluster file's. */
 int repair_budget(const World *world, const SetView *set);
+/* Whether that has a place free. */
+bool repair_has_room(const World *world, const SetView *set);
 
 /* The one under way, or NULL. */
 Repair *repair_of(const World *world, const char *vm_id);

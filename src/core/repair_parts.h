@@ -14,7 +14,6 @@ void repair_tell(const Repair *repair, Pass *pass, Severity severity, const char
                  json_t *jobs);
 /* Lets a stop that waits go on, when nothing is in its way and the budget has a place. */
 void repair_place(const Repair *repair, PitStop *stop, Pass *pass);
-bool repair_has_room(const World *world, const SetView *set);
 bool repair_image_is_unproven(const World *world, const char *image);
 /* Whether the mode and the breaker let it take a new step. */
 bool repair_may_act(const Repair *repair, const World *world);

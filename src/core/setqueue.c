@@ -523,7 +523,7 @@ GPtrArray *setqueue_clients(const World *world)
 
     EACH (PitStop, stop, world->stops) {
         if (stop->regrow || stop->order == ORDER_RESTORE ||
-            (stop->step > STEP_CLOSING && stop->step < STEP_HELD))
+            (stop->step > STEP_CLOSING && stop->step < STEP_LEAVING))
             g_ptr_array_add(stops, stop);
     }
     return stops;

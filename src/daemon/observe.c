@@ -292,7 +292,6 @@ void observe_job_ended(Cluster *cluster, const char *nodes, bool failed)
         if (berth)
             berth->idle_since_ms = 0;
         awaited |= machine && world_stop(world, machine->vm_id);
-        awaited |= berth && berth->step == BERTH_CLOSING;
     }
     if (awaited)
         cluster->eager_until_ms = now_ms + EAGER_FOR_MS;

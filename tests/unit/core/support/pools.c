@@ -41,7 +41,7 @@ static void set_retired(Sim *sim, int number, bool retired)
 void retire(Sim *sim, int number)
 {
     set_retired(sim, number, true);
-    sim_node(sim, number)->unlisted = true;
+    sim_node(sim, number)->unlisted = sim_node(sim, number)->marks.power != POWER_ON;
 }
 
 void restore(Sim *sim, int number)

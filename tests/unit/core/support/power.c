@@ -63,6 +63,7 @@ static void tick_power(Sim *sim, SimNode *node)
         enter(sim, node, POWER_RISING);
     } else if (marks->power == POWER_ON && marks->down_asked && !node->job_ends_ms) {
         marks->drained = false;
+        node->unlisted = sim->retired >> node->number & 1;
         enter(sim, node, POWER_FALLING);
     } else if (marks->power == POWER_FALLING && age_ms > SUSPEND_TIMEOUT_MS) {
         marks->power = POWER_OFF;
