@@ -9,6 +9,8 @@
 #include "common/text.h"
 #include "core/image.h"
 #include "daemon/align.h"
+#include "daemon/answer.h"
+#include "daemon/await.h"
 #include "daemon/findings.h"
 #include "daemon/hooks.h"
 #include "daemon/observe.h"
@@ -20,10 +22,6 @@ typedef struct {
     Cluster *cluster;
     json_t *checks;
     bool healthy;
-    /* Of the call that we wait for. */
-    bool answered;
-    Error *error;
-    char **missing;
 } Doctor;
 
 G_GNUC_PRINTF(5, 6)
@@ -66,36 +64,19 @@ static void report_findings(Doctor *doctor, const char *name, json_t *refusals, 
 
 static void on_actions(char **missing, const Error *err, void *arg)
 {
-    Doctor *doctor = arg;
-
-    doctor->answered = true;
-    doctor->error = error_copy(err);
-    doctor->missing = missing;
-    cluster_wake(doctor->cluster);
-}
-
-static void on_signed_in(const Error *err, void *arg)
-{
-    on_actions(NULL, err, arg);
-}
-
-/* Gives the call's error, which the caller owns. */
-static Error *await_answer(Doctor *doctor)
-{
-    while (!doctor->answered)
-        task_wait();
-    doctor->answered = false;
-    return g_steal_pointer(&doctor->error);
+    answer_give(arg, missing, err);
 }
 
 /* Gives false if they could not be read. */
 static bool try_permissions(Doctor *doctor, const SetView *set, unsigned purposes, const char *name,
                             const char *work, const char *if_lacking)
 {
-    azure_missing_actions_for(doctor->cluster->azure, set->id, purposes, on_actions, doctor);
+    Answer answer = {0};
+    g_autoptr(Error) error = NULL;
 
-    g_autoptr(Error) error = await_answer(doctor);
-    g_auto(GStrv) missing = g_steal_pointer(&doctor->missing);
+    azure_missing_actions_for(doctor->cluster->azure, set->id, purposes, on_actions, &answer);
+
+    g_auto(GStrv) missing = answer_await(&answer, &error);
     g_autofree char *list = missing ? g_strjoinv(", ", missing) : NULL;
 
     if (report_error(doctor, name, error))
@@ -150,10 +131,9 @@ static void try_set(Doctor *doctor, const SetView *set)
 
 static void try_azure(Doctor *doctor)
 {
-    azure_sign_in(doctor->cluster->azure, on_signed_in, doctor);
+    g_autoptr(Error) error = NULL;
 
-    g_autoptr(Error) error = await_answer(doctor);
-
+    await_sign_in(doctor->cluster->azure, &error);
     if (report_error(doctor, "azure-sign-in", error))
         return;
     report(doctor, "azure-sign-in", "ok", NULL, "signed in to %s",

@@ -5,55 +5,40 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "core/image.h"
-#include "daemon/task.h"
+#include "daemon/answer.h"
 
 typedef struct {
-    Tasks *tasks;
-    bool arrived, finished;
-    void *result;
-    char *text;
-    Error *err;
-} Answer;
-
-static void arrive(Answer *answer, void *result, const Error *err)
-{
-    answer->arrived = true;
-    answer->result = result;
-    answer->err = error_copy(err);
-    tasks_wake(answer->tasks);
-}
-
-static void *receive(Answer *answer, Error **err)
-{
-    answer->tasks = tasks_current();
-    while (!answer->arrived)
-        task_wait();
-    if (err)
-        *err = answer->err;
-    else
-        error_free(answer->err);
-    return answer->result;
-}
+    Answer answer;
+    char *ticket;
+    bool finished;
+} Operation;
 
 static void on_reply(json_t *body, const char *ticket, const Error *err, void *arg)
 {
-    ((Answer *)arg)->text = g_strdup(ticket);
-    arrive(arg, err ? NULL : body ? json_incref(body) : json_null(), err);
+    Operation *operation = arg;
+
+    operation->ticket = g_strdup(ticket);
+    answer_give(&operation->answer, err ? NULL : body ? json_incref(body) : json_null(), err);
+}
+
+static void on_signed_in(const Error *err, void *arg)
+{
+    answer_give(arg, err ? NULL : arg, err);
+}
+
+bool await_sign_in(Azure *azure, Error **err)
+{
+    Answer answer = {0};
+
+    azure_sign_in(azure, on_signed_in, &answer);
+    return answer_await(&answer, err) != NULL;
 }
 
 /* Without a token the delay never ends, so a failure to sign in has to be heard. */
-static void on_signed_in(const Error *err, void *arg)
-{
-    arrive(arg, err ? NULL : arg, err);
-}
-
 static bool await_turn(Azure *azure, const char *path, Error **err)
 {
     for (int64_t delay_ms = 0; (delay_ms = azure_write_delay_ms(azure, path)) > 0;) {
-        Answer answer = {0};
-
-        azure_sign_in(azure, on_signed_in, &answer);
-        if (!receive(&answer, err))
+        if (!await_sign_in(azure, err))
             return false;
         task_pause(MIN(delay_ms, SECOND_MS));
     }
@@ -62,18 +47,18 @@ static bool await_turn(Azure *azure, const char *path, Error **err)
 
 json_t *await_request(Azure *azure, const AzureRequest *request, char **ticket, Error **err)
 {
-    Answer answer = {0};
+    Operation operation = {0};
 
     if (request->method && !await_turn(azure, request->path, err))
         return NULL;
-    azure_request(azure, request, on_reply, &answer);
+    azure_request(azure, request, on_reply, &operation);
 
-    json_t *body = receive(&answer, err);
+    json_t *body = answer_await(&operation.answer, err);
 
     if (ticket)
-        *ticket = answer.text;
+        *ticket = operation.ticket;
     else
-        g_free(answer.text);
+        g_free(operation.ticket);
     return body;
 }
 
@@ -94,25 +79,26 @@ json_t *await_list(Azure *azure, const char *path, const char *query, Error **er
 
 static void on_polled(bool finished, const char *failure, const Error *err, void *arg)
 {
+    Operation *operation = arg;
     g_autoptr(Error) bad_end =
         failure ? error_new(ERR_FAILED,
                             "Put right what Azure describes. The activity log may say more.", "%s",
                             failure)
                 : NULL;
 
-    ((Answer *)arg)->finished = finished;
-    arrive(arg, err || bad_end ? NULL : arg, err ? err : bad_end);
+    operation->finished = finished;
+    answer_give(&operation->answer, err || bad_end ? NULL : arg, err ? err : bad_end);
 }
 
 bool await_poll(Azure *azure, const char *ticket, bool *finished, Error **err)
 {
-    Answer answer = {0};
+    Operation operation = {0};
 
-    azure_poll(azure, ticket, on_polled, &answer);
+    azure_poll(azure, ticket, on_polled, &operation);
 
-    bool well = receive(&answer, err) != NULL;
+    bool well = answer_await(&operation.answer, err) != NULL;
 
-    *finished = answer.finished;
+    *finished = operation.finished;
     return well;
 }
 
@@ -140,7 +126,7 @@ bool await_change(Azure *azure, const AzureRequest *request, int64_t deadline_ms
 
 static void on_image(ImageInfo *info, const Error *err, void *arg)
 {
-    arrive(arg, info, err);
+    answer_give(arg, info, err);
 }
 
 ImageInfo *await_image(Azure *azure, const char *image, const char *location, Error **err)
@@ -148,12 +134,12 @@ ImageInfo *await_image(Azure *azure, const char *image, const char *location, Er
     Answer answer = {0};
 
     azure_get_image(azure, image, location, on_image, &answer);
-    return receive(&answer, err);
+    return answer_await(&answer, err);
 }
 
 static void on_instances(GPtrArray *instances, const Error *err, void *arg)
 {
-    arrive(arg, instances, err);
+    answer_give(arg, instances, err);
 }
 
 GPtrArray *await_instances(Azure *azure, const char *set_id, Error **err)
@@ -161,7 +147,7 @@ GPtrArray *await_instances(Azure *azure, const char *set_id, Error **err)
     Answer answer = {0};
 
     azure_list_instances(azure, set_id, on_instances, &answer);
-    return receive(&answer, err);
+    return answer_await(&answer, err);
 }
 
 char **await_image_versions(Azure *azure, const char *image, const char *location, Error **err)

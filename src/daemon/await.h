@@ -7,6 +7,8 @@
 
 #include "azure/resource.h"
 
+bool await_sign_in(Azure *azure, Error **err);
+
 /* A write waits for its turn and is sent once. The result is JSON's null if the reply was empty.
  * `ticket` may be NULL; *ticket is for g_free(), and NULL if there is nothing to follow. */
 json_t *await_request(Azure *azure, const AzureRequest *request, char **ticket, Error **err);

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "daemon/answer.h"
 #include "daemon/visit.h"
 
 #define GPU_TIMEOUT_MS (20 * SECOND_MS)
@@ -18,42 +19,32 @@ static const char *const GPU_FIELDS[] = {
 
 static unsigned under_way;
 
-typedef struct {
-    Tasks *tasks;
-    bool answered;
-    char *text;
-    Error *error;
-} Answer;
-
 static void on_text(char *text, const Error *err, void *arg)
 {
-    Answer *answer = arg;
-
-    *answer = (Answer){answer->tasks, true, text, error_copy(err)};
-    tasks_wake(answer->tasks);
+    answer_give(arg, text, err);
 }
 
 static void on_outcome(const Outcome *outcome, const char *host_key G_GNUC_UNUSED, const Error *err,
                        void *arg)
 {
     if (outcome && outcome->status == 0) {
-        on_text(g_strdup(outcome->out->str), NULL, arg);
+        answer_give(arg, g_strdup(outcome->out->str), NULL);
         return;
     }
     g_autofree char *why = outcome ? outcome_describe(outcome) : g_strdup(err->cause);
     g_autoptr(Error) failure = error_new(ERR_TRANSIENT, NULL, "the node did not answer: %s", why);
 
-    on_text(NULL, failure, arg);
+    answer_give(arg, NULL, failure);
 }
 
 static char *await_text(Answer *answer, Error **err)
 {
     under_way++;
-    while (!answer->answered)
-        task_wait();
+
+    char *text = answer_await(answer, err);
+
     under_way--;
-    *err = answer->error;
-    return answer->text;
+    return text;
 }
 
 const Machine *request_machine(const Request *request, Error **err)
@@ -84,7 +75,7 @@ json_t *api_node_logs(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
     const Machine *machine = machine_to_glance_at(request, err);
-    Answer agent = {request->daemon->tasks}, console = agent;
+    Answer agent = {0}, console = {0};
     g_autoptr(Error) unreachable = NULL;
 
     if (!machine)
@@ -142,7 +133,7 @@ json_t *api_node_gpus(Request *request, Error **err)
 {
     const Cluster *cluster = request->cluster;
     const Machine *machine = machine_to_glance_at(request, err);
-    Answer answer = {request->daemon->tasks};
+    Answer answer = {0};
 
     if (!machine)
         return NULL;

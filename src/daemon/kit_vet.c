@@ -4,24 +4,9 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "daemon/answer.h"
 
 enum { LONGEST_CLASH = 200 };
-
-typedef struct {
-    Cluster *cluster;
-    bool done;
-    json_t *reply;
-} Vetting;
-
-static void on_vetted(const Outcome *outcome, const char *host_key G_GNUC_UNUSED,
-                      const Error *err G_GNUC_UNUSED, void *arg)
-{
-    Vetting *vetting = arg;
-
-    vetting->reply = outcome ? agent_reply(outcome, NULL) : NULL;
-    vetting->done = true;
-    cluster_wake(vetting->cluster);
-}
 
 static json_t *newcomers(const Cluster *cluster, json_t *uids)
 {
@@ -46,13 +31,13 @@ bool kit_vet_people(Kits *kits, json_t *uids, Error **err)
 
     g_autoptr(GBytes) input = agent_input(body);
     Target target = kit_target(kits, kit_scheduler(kits));
-    Vetting vetting = {cluster};
+    Answer answer = {0};
 
-    agent_call(cluster, &target, &(AgentOrder){"setup vet", input, MINUTE_MS}, on_vetted, &vetting);
-    while (!vetting.done)
-        task_wait();
+    agent_call(cluster, &target, &(AgentOrder){"setup vet", input, MINUTE_MS}, answer_give_outcome,
+               &answer);
 
-    g_autoptr(json_t) reply = vetting.reply;
+    g_autoptr(Outcome) outcome = answer_await(&answer, NULL);
+    g_autoptr(json_t) reply = outcome ? agent_reply(outcome, NULL) : NULL;
     g_autofree char *clash = text_line(json_text_at(reply, "clash"), LONGEST_CLASH);
 
     if (*clash)

@@ -7,34 +7,22 @@
 #include "cyclecloud/client.h"
 #include "cyclecloud/records.h"
 #include "daemon/align.h"
+#include "daemon/answer.h"
 #include "daemon/drift.h"
 
 #define CLI_TIMEOUT_MS (5 * MINUTE_MS)
 
 enum { CLI_OUTPUT_LIMIT = 16 << 20 };
 
-typedef struct {
-    Daemon *daemon;
-    Error **err;
-    json_t *reply;
-    bool arrived;
-} Answer;
-
 static void on_reply(json_t *reply, const Error *err, void *arg)
 {
-    Answer *answer = arg;
-
-    if (err)
-        error_set(answer->err, err->kind, err->remedy, "%s", err->cause);
-    answer->reply = reply;
-    answer->arrived = true;
-    tasks_wake(answer->daemon->tasks);
+    answer_give(arg, reply, err);
 }
 
 json_t *owner_ask(Daemon *daemon, const CycleCloudAccess *access, const char *path,
                   const json_t *body, Error **err)
 {
-    Answer answer = {daemon, err};
+    Answer answer = {0};
 
     if (!access->url) {
         error_set(err, ERR_DENIED, "Give cyclecloud.url, a user and a password file.",
@@ -44,9 +32,7 @@ json_t *owner_ask(Daemon *daemon, const CycleCloudAccess *access, const char *pa
     g_autoptr(CycleCloudCall) call =
         cyclecloud_call(daemon->loop, access, path, body, on_reply, &answer, err);
 
-    while (call && !answer.arrived)
-        task_wait();
-    return answer.reply;
+    return call ? answer_await(&answer, err) : NULL;
 }
 
 json_t *owner_status(Cluster *cluster, Error **err)
@@ -99,21 +85,19 @@ static void on_exit_of_cli(const Outcome *outcome, void *arg)
                         "CycleCloud's CLI failed: %s", why)
             : NULL;
 
-    on_reply(err ? NULL : json_text(outcome->out->str), err, arg);
+    answer_give(arg, err ? NULL : json_text(outcome->out->str), err);
 }
 
 /* Its output, as a string. */
 static json_t *run_cli(Cluster *cluster, const char *const *argv, Error **err)
 {
-    Answer answer = {cluster->daemon, err};
+    Answer answer = {0};
 
     process_start(
         cluster->daemon->loop,
         &(Command){.argv = argv, .timeout_ms = CLI_TIMEOUT_MS, .output_limit = CLI_OUTPUT_LIMIT},
         on_exit_of_cli, &answer);
-    while (!answer.arrived)
-        task_wait();
-    return answer.reply;
+    return answer_await(&answer, err);
 }
 
 json_t *owner_export(Cluster *cluster, Error **err)

@@ -9,39 +9,18 @@
 #include "core/pool.h"
 #include "core/release.h"
 #include "core/rollout.h"
+#include "daemon/await.h"
 #include "daemon/findings.h"
 #include "daemon/releases.h"
 #include "daemon/visit.h"
 
 enum { MOST_SURVEYS = 4 };
 
-typedef struct {
-    Cluster *cluster;
-    bool answered;
-    ImageInfo *info;
-    Error **err;
-} Lookup;
-
-static void on_image(ImageInfo *info, const Error *err, void *arg)
-{
-    Lookup *lookup = arg;
-
-    lookup->answered = true;
-    lookup->info = info;
-    if (err && lookup->err)
-        *lookup->err = error_copy(err);
-    cluster_wake(lookup->cluster);
-}
-
 ImageInfo *plan_look_up(Cluster *cluster, const char *image, const char *set_id, Error **err)
 {
-    Lookup lookup = {.cluster = cluster, .err = err};
+    g_autofree char *location = g_strdup(world_set(cluster->world, set_id)->model->location);
 
-    azure_get_image(cluster->azure, image, world_set(cluster->world, set_id)->model->location,
-                    on_image, &lookup);
-    while (!lookup.answered)
-        task_wait();
-    return lookup.info;
+    return await_image(cluster->azure, image, location, err);
 }
 
 static bool in_pool(const Plan *plan, const SetView *set)

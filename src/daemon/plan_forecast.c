@@ -10,6 +10,7 @@
 #include "core/pool.h"
 #include "core/rollout.h"
 #include "core/rollout_timetable.h"
+#include "daemon/answer.h"
 #include "sim/forecast.h"
 
 #define QUEUE_TIMEOUT_MS (20 * SECOND_MS)
@@ -17,30 +18,13 @@
 
 enum { QUEUE_OUTPUT_LIMIT = 4 << 20, BLINK_US = 50000 };
 
-typedef struct {
-    Cluster *cluster;
-    bool answered;
-    GArray *jobs;
-} QueueCall;
-
-static void on_queue(const Outcome *outcome, const char *host_key G_GNUC_UNUSED,
-                     const Error *err G_GNUC_UNUSED, void *arg)
-{
-    QueueCall *call = arg;
-
-    call->answered = true;
-    if (outcome && outcome->status == 0)
-        call->jobs = slurm_read_queue(outcome->out->str);
-    cluster_wake(call->cluster);
-}
-
 /* NULL if Slurm would not say. */
 static GArray *fetch_queue(Cluster *cluster, const char *partition)
 {
     const char *host = cluster->spec->scheduler_host;
     g_autoptr(GBytes) script =
         slurm_queue_script(cluster->spec->slurm_bin, partition, FORECAST_MOST_QUEUED);
-    QueueCall call = {cluster};
+    Answer answer = {0};
 
     ssh_run(cluster->ssh,
             &(SshCall){.host = host,
@@ -50,10 +34,11 @@ static GArray *fetch_queue(Cluster *cluster, const char *partition)
                        .timeout_ms = QUEUE_TIMEOUT_MS,
                        .output_limit = QUEUE_OUTPUT_LIMIT,
                        .frequent = true},
-            on_queue, &call);
-    while (!call.answered)
-        task_wait();
-    return call.jobs;
+            answer_give_outcome, &answer);
+
+    g_autoptr(Outcome) outcome = answer_await(&answer, NULL);
+
+    return outcome && outcome->status == 0 ? slurm_read_queue(outcome->out->str) : NULL;
 }
 
 static int compare_times(const void *a, const void *b)
