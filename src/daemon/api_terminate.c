@@ -3,11 +3,11 @@
 
 #include "common/each.h"
 #include "common/text.h"
-#include "core/blueprint.h"
 #include "core/rollout.h"
 #include "daemon/cost.h"
 #include "daemon/lifecycle.h"
 #include "daemon/observe.h"
+#include "spec/blueprint.h"
 
 static json_t *running_jobs(const World *world)
 {

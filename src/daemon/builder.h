@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "core/blueprint.h"
 #include "daemon/cluster.h"
+#include "spec/blueprint.h"
 
 Builder *builder_new(void);
 void builder_free(Builder *builder);

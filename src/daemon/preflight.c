@@ -4,11 +4,11 @@
 
 #include "common/each.h"
 #include "common/text.h"
-#include "core/blueprint.h"
 #include "core/image.h"
 #include "daemon/await.h"
 #include "daemon/cost.h"
 #include "daemon/findings.h"
+#include "spec/blueprint.h"
 #include "spec/definition.h"
 
 #define PERMISSIONS "/providers/Microsoft.Authorization/permissions"

@@ -1,5 +1,5 @@
 /* From a cluster file to its resources, and what is done about each. */
-#include "core/blueprint.h"
+#include "spec/blueprint.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* blueprint.c - the resources, and the bodies that make them */
-#include "core/blueprint.h"
+#include "spec/blueprint.h"
 
 #include <arpa/inet.h>
 #include <string.h>

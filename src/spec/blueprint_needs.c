@@ -1,5 +1,5 @@
 /* blueprint_needs.c - the permissions and quota that a cluster takes, and what cannot change */
-#include "core/blueprint.h"
+#include "spec/blueprint.h"
 
 #include <arpa/inet.h>
 

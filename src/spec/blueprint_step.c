@@ -1,5 +1,5 @@
 /* blueprint_step.c - what to do about one resource */
-#include "core/blueprint.h"
+#include "spec/blueprint.h"
 
 #include <string.h>
 
