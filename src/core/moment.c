@@ -86,58 +86,6 @@ char *moment_tidy(const char *text)
     return g_strstrip(g_string_free(tidy, false));
 }
 
-static bool is_offset(const char *name)
-{
-    int hours = skip(&name, '+') || skip(&name, '-') ? read_number(&name, 2, 4) : -1;
-    bool colon = skip(&name, ':');
-    int minutes = colon ? read_number(&name, 2, 2) : hours > 14 ? hours % 100 : 0;
-
-    return !*name && hours >= 0 && hours <= (colon ? 14 : 1400) && minutes >= 0 && minutes < 60;
-}
-
-/* GLib takes any name that it does not know for UTC, so the name is looked up first. */
-static bool is_in_database(const char *name)
-{
-    const char *folder = g_getenv("TZDIR") ? g_getenv("TZDIR") : "/usr/share/zoneinfo";
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-
-    return g_ascii_isupper(*name) && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z DIGITS "/_+-")] &&
-           g_file_test(path, G_FILE_TEST_IS_REGULAR);
-}
-
-static GTimeZone *zone_load(const char *name)
-{
-    if (!name)
-        return g_time_zone_new_local();
-    if (g_ascii_strcasecmp(name, "UTC") == 0 || g_ascii_strcasecmp(name, "Z") == 0)
-        return g_time_zone_new_utc();
-    return is_offset(name) || is_in_database(name) ? g_time_zone_new(name) : NULL;
-}
-
-GTimeZone *zone_find(const char *name)
-{
-    static GMutex lock;
-    static GHashTable *zones;
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lock);
-    const char *key = name ? name : "";
-
-    if (!zones)
-        zones = g_hash_table_new(g_str_hash, g_str_equal);
-
-    GTimeZone *zone = g_hash_table_lookup(zones, key);
-
-    if (!zone && (zone = zone_load(name)))
-        g_hash_table_insert(zones, g_strdup(key), zone);
-    return zone;
-}
-
-int64_t zone_offset_ms(GTimeZone *zone, int64_t time_ms)
-{
-    int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, time_ms / SECOND_MS);
-
-    return g_time_zone_get_offset(zone, interval) * SECOND_MS;
-}
-
 /* What was written. Days count from 1970-01-01, a Thursday. */
 typedef struct {
     enum { ANY_DAY, ON_DATE, ON_WEEKDAY, AFTER_DAYS } kind;

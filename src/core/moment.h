@@ -1,10 +1,11 @@
-/* moment.h - points in time, times of day, days and zones, as people write them */
+/* moment.h - points in time, times of day and days, as people write them */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/zone.h"
 
 enum { DAY_MINUTES = 24 * 60 };
 
@@ -17,12 +18,6 @@ enum { DAY_MINUTES = 24 * 60 };
  * All but the first may end in a zone. Without one they are in this process's, and a time that
  * daylight saving skips or repeats is refused. */
 bool moment_parse(const char *text, int64_t now_ms, int64_t *time_ms, Error **err);
-
-/* "Europe/Berlin", "UTC", "Z" or "+01:00"; NULL names the local zone. The result lasts as long as
- * the process, and is NULL if there is no such zone. */
-GTimeZone *zone_find(const char *name);
-/* What the zone's clocks are ahead of UTC at that time. */
-int64_t zone_offset_ms(GTimeZone *zone, int64_t time_ms);
 
 /* Each of these moves the cursor past what it has read, or returns -1 and leaves it. */
 

@@ -330,7 +330,8 @@ static bool would_take_jobs_for_nothing(const Scene *scene)
     const Node *node = scene->node;
 
     return scene->stop->outcome == OUTCOME_GONE && node && !node->down && !node->silent &&
-           !node->powered_down && !world_machine_of_node(scene->pass->world, node->name) &&
+           !node->powered_down && !node->switched_off &&
+           !world_machine_of_node(scene->pass->world, node->name) &&
            !scene_overdue(scene, scene->pass->world->slurm->asked_ms);
 }
 
