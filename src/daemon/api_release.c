@@ -7,9 +7,9 @@
 #include "core/rollout.h"
 #include "core/shelter.h"
 #include "daemon/align.h"
+#include "daemon/canvass.h"
 #include "daemon/hooks.h"
 #include "daemon/observe.h"
-#include "daemon/tally.h"
 #include "daemon/visit.h"
 
 #define HANDED_OVER "failed validation after an image change"
@@ -89,30 +89,6 @@ static bool clear_slurm(Cluster *cluster, Error **err)
     return false;
 }
 
-typedef struct {
-    Cluster *cluster;
-    Tally *left;
-    int pending;
-} Sweep;
-
-typedef struct {
-    Sweep *sweep;
-    char *name;
-} Errand;
-
-static void on_cleaned(const Outcome *outcome, const char *host_key G_GNUC_UNUSED, const Error *err,
-                       void *arg)
-{
-    g_autofree Errand *errand = arg;
-    g_autofree char *why = outcome ? outcome_describe(outcome) : g_strdup(err->cause);
-
-    if (!outcome || outcome->status != 0)
-        tally_add(errand->sweep->left, errand->name, why);
-    errand->sweep->pending--;
-    cluster_wake(errand->sweep->cluster);
-    g_free(errand->name);
-}
-
 /* One that found the agent gone would install it again. */
 static bool is_being_visited(const World *world)
 {
@@ -125,48 +101,47 @@ static bool is_being_visited(const World *world)
 
 static void clear_nodes(Cluster *cluster, json_t *left_behind)
 {
-    g_autoptr(Tally) left = tally_new();
-    Sweep sweep = {cluster, left, 0};
+    g_auto(Canvass) canvass = canvass_begin();
 
     while (is_being_visited(cluster->world))
         task_wait();
     EACH (const Machine, machine, cluster->world->machines) {
-        if (machine->instance->running) {
-            Errand *errand = g_new(Errand, 1);
-
-            *errand = (Errand){&sweep, g_strdup(machine_name(machine))};
-            sweep.pending++;
-            visit_to_clean_up(cluster, machine, on_cleaned, errand);
-        } else if (g_hash_table_contains(cluster->host_keys, machine->vm_id)) {
-            tally_add(left, machine_name(machine), "its VM is not running");
-        }
+        if (machine->instance->running)
+            visit_to_clean_up(cluster, machine, canvass_hear,
+                              canvass_ask(&canvass, machine_name(machine)));
+        else if (g_hash_table_contains(cluster->host_keys, machine->vm_id))
+            tally_add(canvass.unreached, machine_name(machine), "its VM is not running");
     }
-    while (sweep.pending > 0)
-        task_wait();
-    tally_to_sentences(left, left_behind);
+    canvass_await(&canvass);
+    tally_to_sentences(canvass.unreached, left_behind);
+    tally_to_sentences(canvass.failed, left_behind);
 }
 
-/* If we never installed any, a slurm.conf that we cannot follow is no reason to stay. */
-static void clear_hooks(Cluster *cluster, const char *who, json_t *left_behind)
+/* Puts what is done, or would be, at the head of the reply's changes. */
+static bool clear_hooks(const Request *request, json_t *reply, Error **err)
 {
-    g_autoptr(Error) err = NULL;
-    g_autoptr(json_t) plan = hooks_change(cluster, &(HookOrder){.dry_run = true}, &err);
-    g_autoptr(json_t) done = plan ? hooks_change(cluster, &(HookOrder){.who = who}, &err) : NULL;
+    HookOrder order = {.dry_run = request->dry_run, .if_any = true, .who = request->who};
+    g_autoptr(json_t) done = hooks_change(request->cluster, &order, err);
 
-    if (!done && (plan || spool_is_followed(cluster->spool)))
-        json_append_textf(left_behind, "Slurm's hooks: %s", err->cause);
+    if (!done)
+        return false;
+    json_array_extend(json_at(done, "changes"), json_at(reply, "changes"));
+    json_object_set(reply, "changes", json_at(done, "changes"));
+    return true;
 }
 
-static bool clear(const Request *request, bool force, json_t *left_behind, Error **err)
+static bool clear(const Request *request, bool force, json_t *reply, Error **err)
 {
     Cluster *cluster = request->cluster;
-    g_autoptr(Error) slurm_error = NULL;
+    json_t *left_behind = json_at(reply, "left_behind");
+    g_autoptr(Error) trouble = NULL;
 
-    if (clear_slurm(cluster, &slurm_error)) {
-        clear_hooks(cluster, request->who, left_behind);
+    if (clear_slurm(cluster, &trouble)) {
+        if (!clear_hooks(request, reply, &trouble))
+            json_append_textf(left_behind, "Slurm's hooks: %s", trouble->cause);
         clear_nodes(cluster, left_behind);
     } else {
-        json_append_textf(left_behind, "nothing could be checked: %s", slurm_error->cause);
+        json_append_textf(left_behind, "nothing could be checked: %s", trouble->cause);
     }
     if (force || json_array_size(left_behind) == 0)
         return true;
@@ -191,12 +166,10 @@ static void forget(Request *request)
     g_ptr_array_remove(daemon->clusters, g_steal_pointer(&request->cluster));
 }
 
-static json_t *describe(Cluster *cluster)
+static json_t *describe(const Cluster *cluster)
 {
-    g_autoptr(json_t) hooks = hooks_change(cluster, &(HookOrder){.dry_run = true}, NULL);
     json_t *changes = json_array();
 
-    json_array_extend(changes, json_at(hooks, "changes"));
     json_append_textf(changes, "The agent and its files will be removed from %u nodes.",
                       cluster->world->machines->len);
     EACH (const PitStop, stop, cluster->world->stops) {
@@ -225,8 +198,10 @@ json_t *api_cluster_release(Request *request, Error **err)
 
     g_autoptr(json_t) reply = describe(cluster);
 
-    if (request->dry_run)
+    if (request->dry_run) {
+        clear_hooks(request, reply, NULL);
         return g_steal_pointer(&reply);
+    }
     if (daemon->rearranging) {
         error_set(err, ERR_CONFLICT, "Try again when it has finished.",
                   "a cluster is being adopted or released");
@@ -236,8 +211,7 @@ json_t *api_cluster_release(Request *request, Error **err)
     cluster_await_users(cluster, 1);
     cluster->passive = true;
 
-    bool cleared = may_release(cluster, force, err) &&
-                   clear(request, force, json_at(reply, "left_behind"), err);
+    bool cleared = may_release(cluster, force, err) && clear(request, force, reply, err);
 
     cluster->leaving = cluster->passive = daemon->rearranging = false;
     if (!cleared)

@@ -1,14 +1,16 @@
-/* errand.h - running a script as root on another machine, from a task
+/* errand.h - running a script as root on another machine
  *
- * Each gives the script's output, for g_free(), or NULL unless it has exited with 0. A script that
- * arrives cut short does nothing, and what a login script prints is left out.
+ * A script that arrives cut short does nothing.
  */
 #pragma once
 
 #include "daemon/cluster.h"
 
-/* `machine` is what its host key is pinned under. */
-char *errand_run(Cluster *cluster, const char *address, const char *machine, const char *script,
-                 Error **err);
-/* Slurm's commands are in its PATH, and none of the caller's Slurm settings in its environment. */
+/* As ssh_run(), but the script may have many lines. The call's own script and input are not used.
+ */
+void errand_start(Cluster *cluster, SshCall call, const char *script, SshFn *done, void *arg);
+
+/* From a task: the script's output, for g_free(), without what a login script prints; or NULL
+ * unless it has exited with 0. Slurm's commands are in its PATH, and none of the caller's Slurm
+ * settings in its environment. */
 char *errand_on_scheduler(Cluster *cluster, const char *script, Error **err);

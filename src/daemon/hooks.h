@@ -1,4 +1,7 @@
-/* hooks.h - a cluster's hooks, as the doctor and a release need them. All are for tasks. */
+/* hooks.h - a cluster's hooks, as the API, the doctor and a release need them.
+ *
+ * All are for tasks.
+ */
 #pragma once
 
 #include "daemon/cluster.h"
@@ -10,6 +13,7 @@ json_t *hooks_status(Cluster *cluster, Error **err);
  * nodes that cannot be asked are taken on trust. */
 typedef struct {
     bool installing, dry_run, force;
+    bool if_any; /* unless we follow the spool, a slurm.conf that cannot be read has none of ours */
     const char *who;
 } HookOrder;
 
