@@ -7,6 +7,7 @@
 #include "core/pitstop.h"
 #include "core/scale.h"
 #include "daemon/errand.h"
+#include "daemon/named.h"
 #include "daemon/observe.h"
 #include "daemon/resize.h"
 #include "daemon/scale_view.h"
@@ -45,26 +46,15 @@ static json_t *api_scale_retry(Request *request, Error **err)
     return json_pack("{so sb}", "changes", changes, "needless", needless);
 }
 
-/* Names are reused, so a request may say which VMs its dry run showed. */
 static const Machine *find_running(const Request *request, const char *name, Error **err)
 {
     const World *world = request->cluster->world;
-    const Machine *machine = world_machine_of_node(world, name);
-    const char *shown = json_string_value(json_object_get(json_at(request->input, "vms"), name));
 
-    if (!machine && world->estate && snapshot_node(world->slurm, name))
-        error_set(
-            err, ERR_UNSAFE,
-            "To keep it from starting, drain it with scontrol; Pitcrew leaves that mark alone.",
-            "%s is not up", name);
-    else if (!machine)
-        error_set(err, ERR_INVALID, "`pitcrew status` lists the nodes.",
-                  "there is no node named %s with a VM", name);
-    else if (shown && !text_equal(shown, machine->vm_id))
-        error_set(err, ERR_UNSAFE, "Run the command again, to see the new plan.",
-                  "%s has become another VM since the plan was shown", name);
-    else
-        return machine;
+    if (world_machine_of_node(world, name) || !world->estate || !snapshot_node(world->slurm, name))
+        return named_machine(request, name, err);
+    error_set(err, ERR_UNSAFE,
+              "To keep it from starting, drain it with scontrol; Pitcrew leaves that mark alone.",
+              "%s is not up", name);
     return NULL;
 }
 
