@@ -12,6 +12,18 @@ struct Builder {
     bool login_short; /* the login nodes are not yet as many as they should be */
 };
 
+/* builder_work.c */
+
+/* These two also from the loop. They tell people; a stalled builder then waits for builder_retry().
+ */
+void builder_fail(Cluster *cluster, const Error *failure);
+void builder_stall(Cluster *cluster, const Error *failure);
+
+void work_build(Cluster *cluster);
+void work_watch_heads(Cluster *cluster);
+void work_upgrade_a_pool(Cluster *cluster);
+void work_demolish(Cluster *cluster);
+
 /* builder_step.c */
 
 bool step_ensure(Cluster *cluster, const Resource *resource, Error **err);
