@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "azure/url.h"
 #include "common/each.h"
 #include "common/text.h"
 #include "core/image.h"
@@ -68,13 +69,13 @@ static void on_actions(char **missing, const Error *err, void *arg)
 }
 
 /* Gives false if they could not be read. */
-static bool try_permissions(Doctor *doctor, const SetView *set, unsigned purposes, const char *name,
+static bool try_permissions(Doctor *doctor, const char *set_id, unsigned purposes, const char *name,
                             const char *work, const char *if_lacking)
 {
     Answer answer = {0};
     g_autoptr(Error) error = NULL;
 
-    azure_missing_actions_for(doctor->cluster->azure, set->id, purposes, on_actions, &answer);
+    azure_missing_actions_for(doctor->cluster->azure, set_id, purposes, on_actions, &answer);
 
     g_auto(GStrv) missing = answer_await(&answer, &error);
     g_autofree char *list = missing ? g_strjoinv(", ", missing) : NULL;
@@ -83,34 +84,40 @@ static bool try_permissions(Doctor *doctor, const SetView *set, unsigned purpose
         return false;
     if (list && *list)
         report(doctor, name, if_lacking, "Give the identity the role in docs/azure.md.",
-               "on %s it lacks %s", set->name, list);
+               "on %s it lacks %s", url_last_name(set_id), list);
     else
-        report(doctor, name, "ok", NULL, "it may do all that %s does to %s", work, set->name);
+        report(doctor, name, "ok", NULL, "it may do all that %s does to %s", work,
+               url_last_name(set_id));
     return true;
 }
 
 /* Unless repairs are automatic, only a person's request would meet the lack. */
-static void try_repair_permissions(Doctor *doctor, const SetView *set)
+static void try_repair_permissions(Doctor *doctor, const char *set_id)
 {
     const RepairPolicy *policy = &doctor->cluster->spec->repair;
 
     try_permissions(
-        doctor, set,
+        doctor, set_id,
         FOR_RESTARTS |
             (policy->replace && !doctor->cluster->world->owner_makes_vms ? FOR_REPLACEMENTS : 0) |
             (policy->report ? FOR_REPORTS : 0),
         "repair-permissions", "a repair", policy->mode == REPAIR_AUTO ? "fail" : "warn");
 }
 
-static void try_set(Doctor *doctor, const SetView *set)
+static void try_set(Doctor *doctor, const char *set_id)
 {
     g_autoptr(json_t) refusals = json_array();
     g_autoptr(json_t) warnings = json_array();
     g_autoptr(Error) error = NULL;
 
-    if (try_permissions(doctor, set, FOR_UPGRADES, "azure-permissions", "an upgrade", "fail"))
-        try_repair_permissions(doctor, set);
-    if (report_error(doctor, "scale-set", set->model_error ? set->model_error : set->list_error) ||
+    if (try_permissions(doctor, set_id, FOR_UPGRADES, "azure-permissions", "an upgrade", "fail"))
+        try_repair_permissions(doctor, set_id);
+
+    /* An emptied pool may have been removed meanwhile. */
+    const SetView *set = world_set(doctor->cluster->world, set_id);
+
+    if (!set ||
+        report_error(doctor, "scale-set", set->model_error ? set->model_error : set->list_error) ||
         !set->model || !set->instances)
         return;
 
@@ -121,8 +128,7 @@ static void try_set(Doctor *doctor, const SetView *set)
     findings_of_set(set, refusals, warnings);
     report_findings(doctor, "scale-set", refusals, warnings, well);
 
-    g_autoptr(ImageInfo) info =
-        image ? plan_look_up(doctor->cluster, image, set->id, &error) : NULL;
+    g_autoptr(ImageInfo) info = image ? plan_look_up(doctor->cluster, image, set_id, &error) : NULL;
 
     if (!report_error(doctor, "image", error) && info)
         report(doctor, "image", "ok", NULL, "%s can be read, and is there to roll back to",
@@ -132,6 +138,7 @@ static void try_set(Doctor *doctor, const SetView *set)
 static void try_azure(Doctor *doctor)
 {
     g_autoptr(Error) error = NULL;
+    g_auto(GStrv) set_ids = NULL;
 
     await_sign_in(doctor->cluster->azure, &error);
     if (report_error(doctor, "azure-sign-in", error))
@@ -139,7 +146,9 @@ static void try_azure(Doctor *doctor)
     report(doctor, "azure-sign-in", "ok", NULL, "signed in to %s",
            doctor->cluster->spec->azure.resource_manager_url);
     EACH (const SetView, set, doctor->cluster->world->sets)
-        try_set(doctor, set);
+        text_append(&set_ids, set->id);
+    for (char **id = set_ids; id && *id; id++)
+        try_set(doctor, *id);
 }
 
 static void try_slurm(Doctor *doctor)

@@ -300,12 +300,11 @@ static const struct {
     {"resume", rollout_resume, "The upgrade will go on, without any held node."},
     {"approve", rollout_approve,
      "The scale sets' models will take the new image, and the remaining nodes' OS disks be wiped "
-     "in "
-     "turn."},
+     "in turn."},
     {"cancel", rollout_cancel,
      "The upgrade will end once the nodes under way have finished. Upgraded nodes keep the new "
-     "image; "
-     "the scale sets' models go back to the old one. From then on a job may get both images."},
+     "image; the scale sets' models go back to the old one. From then on a job may get both "
+     "images."},
     {"rollback", rollout_roll_back, "This upgrade will be undone, inside its budget."},
 };
 

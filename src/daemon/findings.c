@@ -6,6 +6,7 @@
 #include "common/hostlist.h"
 #include "common/text.h"
 #include "core/mapping.h"
+#include "core/scale.h"
 #include "daemon/act.h"
 #include "daemon/observe.h"
 
@@ -18,6 +19,14 @@ void finding_add(json_t *list, const char *remedy, const char *cause_format, ...
     va_end(args);
     json_array_append_new(
         list, json_pack("{so so}", "cause", json_text(cause), "remedy", json_text(remedy)));
+}
+
+void finding_add_nodes(json_t *list, char **names, const char *remedy, const char *what)
+{
+    g_autofree char *range = names ? hostlist_compress(names) : NULL;
+
+    if (range)
+        finding_add(list, remedy, "%s %s", what, range);
 }
 
 bool finding_refuse(const json_t *refusals, Error **err)
@@ -63,14 +72,6 @@ void findings_of_set(const SetView *set, json_t *refusals, json_t *warnings)
                     set->name);
 }
 
-static void add_if_any(json_t *list, char **names, const char *remedy, const char *what)
-{
-    g_autofree char *range = names ? hostlist_compress(names) : NULL;
-
-    if (range)
-        finding_add(list, remedy, "%s %s", what, range);
-}
-
 void findings_of_mapping(const World *world, const PoolSpec *pool, json_t *refusals,
                          json_t *warnings)
 {
@@ -84,6 +85,7 @@ void findings_of_mapping(const World *world, const PoolSpec *pool, json_t *refus
                     "Slurm has no partition named %s", pool->partition);
         return;
     }
+    /* A managed pool's VMs come before their nodes have addresses, and go afterwards. */
     EACH (const Machine, machine, world->machines) {
         g_hash_table_add(mapped, (void *)machine->node);
         if (!text_equal(machine->set->pool, pool->name))
@@ -93,17 +95,19 @@ void findings_of_mapping(const World *world, const PoolSpec *pool, json_t *refus
             finding_add(
                 refusals, "Correct NodeAddr and NodeHostname in Slurm, or the names' DNS records.",
                 "the mapping from Slurm's nodes to VMs is ambiguous: %s", machine->ambiguity);
-        else if (!machine->node && machine->instance->running)
+        else if (!machine->node && machine->instance->running &&
+                 !scale_berth(world, machine->vm_id))
             text_append(&strays, machine_name(machine));
     }
     EACH (const Node, node, ambiguous ? NULL : world->slurm->nodes) {
         if (text_listed(node->partitions, pool->partition) && !node->powered_down &&
+            !node->switched_off && !scale_berth_of_node(world, node->name) &&
             !g_hash_table_contains(mapped, node))
             text_append(&orphans, node->name);
     }
-    add_if_any(warnings, strays, "They are left alone.", "no Slurm node has the address of");
-    add_if_any(warnings, orphans, "If they are in another scale set, add it to the pool.",
-               "no VM of the pool has the address of");
+    finding_add_nodes(warnings, strays, "They are left alone.", "no Slurm node has the address of");
+    finding_add_nodes(warnings, orphans, "If they are in another scale set, add it to the pool.",
+                      "no VM of the pool has the address of");
 }
 
 void findings_of_power_saving(const World *world, const PoolSpec *pool, char *const *excluded,

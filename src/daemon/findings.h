@@ -10,6 +10,8 @@
 void finding_add(json_t *list, const char *remedy, const char *cause_format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* The cause is `what` and then the names, as a host range. NULL names add nothing. */
+void finding_add_nodes(json_t *list, char **names, const char *remedy, const char *what);
 /* True if the list is empty; otherwise its first finding becomes ERR_UNSAFE. */
 bool finding_refuse(const json_t *refusals, Error **err);
 

@@ -2,19 +2,10 @@
 #include "daemon/owner.h"
 
 #include "common/each.h"
-#include "common/hostlist.h"
 #include "common/text.h"
 #include "core/image.h"
 #include "cyclecloud/records.h"
 #include "daemon/findings.h"
-
-static void add_if_any(json_t *list, char **names, const char *remedy, const char *what)
-{
-    g_autofree char *range = names ? hostlist_compress(names) : NULL;
-
-    if (range)
-        finding_add(list, remedy, "%s %s", what, range);
-}
 
 static void compare_nodes(const World *world, const json_t *status, const PoolSpec *pool,
                           json_t *refusals, json_t *warnings)
@@ -38,11 +29,13 @@ static void compare_nodes(const World *world, const json_t *status, const PoolSp
             record_text(node, "Name") && !g_hash_table_contains(joined, node))
             text_append(&missed, record_text(node, "Name"));
     }
-    add_if_any(refusals, foreign, "Correct the pool's node_array.", "another node array has");
-    add_if_any(warnings, missed,
-               "If CycleCloud has made a new scale set, discover the cluster again.",
-               "the pool's scale sets do not have CycleCloud's");
-    add_if_any(warnings, kept, "They can be upgraded, but not replaced.", "KeepAlive is set on");
+    finding_add_nodes(refusals, foreign, "Correct the pool's node_array.",
+                      "another node array has");
+    finding_add_nodes(warnings, missed,
+                      "If CycleCloud has made a new scale set, discover the cluster again.",
+                      "the pool's scale sets do not have CycleCloud's");
+    finding_add_nodes(warnings, kept, "They can be upgraded, but not replaced.",
+                      "KeepAlive is set on");
 }
 
 void findings_of_array(const Cluster *cluster, const json_t *status, const PoolSpec *pool,

@@ -9,6 +9,7 @@
 #include "core/pool.h"
 #include "core/release.h"
 #include "core/rollout.h"
+#include "core/scale.h"
 #include "daemon/await.h"
 #include "daemon/findings.h"
 #include "daemon/releases.h"
@@ -18,9 +19,13 @@ enum { MOST_SURVEYS = 4 };
 
 ImageInfo *plan_look_up(Cluster *cluster, const char *image, const char *set_id, Error **err)
 {
-    g_autofree char *location = g_strdup(world_set(cluster->world, set_id)->model->location);
+    const SetView *set = world_set(cluster->world, set_id);
+    g_autofree char *location = set ? g_strdup(set->model->location) : NULL;
 
-    return await_image(cluster->azure, image, location, err);
+    if (set)
+        return await_image(cluster->azure, image, location, err);
+    error_set(err, ERR_CONFLICT, NULL, "the pool has been removed meanwhile");
+    return NULL;
 }
 
 static bool in_pool(const Plan *plan, const SetView *set)
@@ -89,6 +94,25 @@ const char *plan_image_of(const Plan *plan, const Machine *machine)
     return exact ? guest->image : machine->instance->image;
 }
 
+bool plan_omits(const Plan *plan, const Machine *machine)
+{
+    const Berth *berth = scale_berth(plan->cluster->world, machine->vm_id);
+
+    return berth && (berth->step >= BERTH_STOPPING || berth->abandoned);
+}
+
+GPtrArray *plan_machines(const Plan *plan)
+{
+    g_autoptr(GPtrArray) all = pool_in_order(plan->cluster->world, plan->options.pool->name);
+    GPtrArray *machines = g_ptr_array_new();
+
+    EACH (Machine, machine, all) {
+        if (!plan_omits(plan, machine))
+            g_ptr_array_add(machines, machine);
+    }
+    return machines;
+}
+
 const char *plan_excuse(const Plan *plan, const Machine *machine)
 {
     const Guest *guest = g_hash_table_lookup(plan->survey, machine->vm_id);
@@ -148,18 +172,18 @@ static void judge_fit(Plan *plan, const SetView *set)
 static void judge_ways_back(Plan *plan)
 {
     g_autoptr(GHashTable) set_of_image =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     GHashTableIter iter;
     void *image = NULL, *set_id = NULL;
 
     EACH (const Machine, machine, plan->cluster->world->machines) {
         const char *old = plan_image_of(plan, machine);
 
-        if (!in_pool(plan, machine->set) || plan_excuse(plan, machine) ||
-            image_equal(old, plan->target->image))
+        if (!in_pool(plan, machine->set) || plan_omits(plan, machine) ||
+            plan_excuse(plan, machine) || image_equal(old, plan->target->image))
             continue;
         if (old && !image_floats(old))
-            g_hash_table_insert(set_of_image, g_strdup(old), machine->set->id);
+            g_hash_table_insert(set_of_image, g_strdup(old), g_strdup(machine->set->id));
         else
             finding_add(
                 plan->refusals, "Leave it out with --exclude.",
@@ -174,8 +198,7 @@ static void judge_ways_back(Plan *plan)
         if (err && err->kind == ERR_NOT_FOUND)
             finding_add(plan->refusals,
                         "Publish or replicate that version again. If that cannot be done, move the "
-                        "nodes by hand "
-                        "to an image that exists, or leave them out with --exclude.",
+                        "nodes by hand to an image that exists, or leave them out with --exclude.",
                         "the rollback image %s is gone: %s", (char *)image, err->cause);
         else if (err)
             finding_add(plan->refusals, err->remedy, "cannot confirm the rollback image: %s",
@@ -189,7 +212,7 @@ static void judge_ways_back(Plan *plan)
 /* Those not yet surveyed, or with checks that are still to settle. */
 static char **to_survey(const Plan *plan)
 {
-    g_autoptr(GPtrArray) machines = pool_in_order(plan->cluster->world, plan->options.pool->name);
+    g_autoptr(GPtrArray) machines = plan_machines(plan);
     GPtrArray *vm_ids = g_ptr_array_new();
 
     EACH (const Machine, machine, machines) {
@@ -244,6 +267,8 @@ static bool gather(Plan *plan, Error **err)
         finding_add(plan->refusals, blindness->remedy, "%s", blindness->cause);
         return true;
     }
+    if (!spec_pool(cluster->spec, plan->options.pool->name))
+        finding_add(plan->refusals, NULL, "the pool has been removed meanwhile");
     EACH (const SetView, set, cluster->world->sets) {
         if (in_pool(plan, set))
             findings_of_set(set, plan->refusals, plan->warnings);

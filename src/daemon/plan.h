@@ -47,6 +47,10 @@ char *plan_staleness(const Plan *fresh, const json_t *saved);
 
 /* The image that the machine really runs: by its own word, if it gave an exact one. */
 const char *plan_image_of(const Plan *plan, const Machine *machine);
+/* Whether its VM is being given up, so that its image no longer matters. */
+bool plan_omits(const Plan *plan, const Machine *machine);
+/* The pool's other machines, in the order of their turns. */
+GPtrArray *plan_machines(const Plan *plan);
 /* Why the upgrade will never touch this machine, or NULL. */
 const char *plan_excuse(const Plan *plan, const Machine *machine);
 

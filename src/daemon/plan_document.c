@@ -222,7 +222,7 @@ static void judge_pool(const Draft *draft, int budget)
 static void describe_pool(Plan *plan, json_t *document)
 {
     const World *world = plan->cluster->world;
-    g_autoptr(GPtrArray) machines = pool_in_order(world, plan->options.pool->name);
+    g_autoptr(GPtrArray) machines = plan_machines(plan);
     g_autoptr(json_t) examples = json_object();
     g_autoptr(Tally) images = tally_new(), changes = tally_new(), packages = tally_new();
     g_autoptr(Tally) failures = tally_new(), waived = tally_new();

@@ -102,7 +102,7 @@ static Forecast *prepare(const Plan *plan, const GArray *queue)
 {
     const PlanOptions *options = &plan->options;
     const World *world = plan->cluster->world;
-    g_autoptr(GPtrArray) machines = pool_in_order(world, options->pool->name);
+    g_autoptr(GPtrArray) machines = plan_machines(plan);
     g_autoptr(GPtrArray) upgrading = g_ptr_array_new();
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     int64_t now_ms = daemon_now_ms();

@@ -145,7 +145,8 @@ static int judge_strangers(Plan *plan, GHashTable *pool_nodes, bool warn)
     EACH (const Node, node, plan->cluster->world->slurm->nodes) {
         if (text_listed(node->partitions, plan->options.pool->partition) &&
             !g_hash_table_contains(pool_nodes, node))
-            text_append(node->powered_down ? &asleep : &strangers, node->name);
+            text_append(node->powered_down || node->switched_off ? &asleep : &strangers,
+                        node->name);
     }
     if (warn) {
         warn_of(plan, strangers, "Give the pool a partition of its own.",
@@ -169,7 +170,7 @@ static void judge_mixing(Plan *plan, bool warn, json_t *document)
             continue;
 
         const char *image = plan_image_of(plan, machine);
-        bool old = !image_equal(image, plan->target->image);
+        bool old = !plan_omits(plan, machine) && !image_equal(image, plan->target->image);
         g_autofree char *why = NULL;
 
         if (warn && old &&
