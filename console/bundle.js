@@ -2,7 +2,6 @@
 //
 //     node console/bundle.js OUTPUT.c
 import { build } from "esbuild";
-import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { basename, extname } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -22,8 +21,7 @@ function cString(bytes) {
 }
 
 function tableRow({ path, contents }) {
-  const etag = `"${createHash("sha256").update(contents).digest("hex").slice(0, 16)}"`;
-  const texts = [`/${basename(path)}`, TYPES[extname(path)], etag, contents].map(cString);
+  const texts = [`/${basename(path)}`, TYPES[extname(path)], contents].map(cString);
   return `    {${texts.join(", ")}, ${contents.length}},\n`;
 }
 

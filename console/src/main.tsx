@@ -1,6 +1,7 @@
 import { render } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { type ApiError, asApiError } from "./api/client";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { type ApiError, asApiError, secret } from "./api/client";
+import { askAhead } from "./api/live";
 import { type Session, SessionContext, resumeSession } from "./api/session";
 import { followLink } from "./lib/router";
 import { applyTheme, chosenTheme } from "./lib/theme";
@@ -17,7 +18,7 @@ function App() {
   const [session, setSession] = useState<Session | null>();
   const [error, setError] = useState<ApiError>();
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const resume = () =>
       void resumeSession().then(setSession, (caught) => {
         setError(asApiError(caught));
@@ -36,6 +37,9 @@ function App() {
     </SessionContext.Provider>
   );
 }
+
+const cluster = /^\/clusters\/[^/]+/.exec(location.pathname)?.[0];
+if (cluster && secret.get()) ["/status", "/actions"].forEach((part) => askAhead(cluster + part));
 
 applyTheme(chosenTheme());
 document.addEventListener("click", followLink);

@@ -6,7 +6,6 @@
 typedef struct {
     const char *path; /* "/index.html" */
     const char *type; /* for Content-Type */
-    const char *etag; /* with its quotes */
     const char *data;
     size_t size;
 } Asset;

@@ -267,7 +267,8 @@ static bool answer_at_once(const Call *call)
 
         reply_page(call->http, metrics);
     } else if (text_equal(call->route->path, "/stream")) {
-        feed_join(api->feed, call->door->server, call->http, call->credential, &err);
+        if (feed_join(api->feed, call->door->server, call->http, call->credential, &err))
+            tipoffs_begin(api->tipoffs);
     } else {
         return false;
     }
@@ -420,6 +421,7 @@ Api *api_open(Daemon *daemon, const ListenOptions *options, Error **err)
     api->board = board_new(daemon);
     api->timelines = timelines_new(daemon);
     api->feed = feed_new(daemon, api->board, api->keyring);
+    api->tipoffs = tipoffs_new(daemon, api->feed);
     api->local.server = server_new(daemon->loop, api->socket_fd, NULL, &LOCAL_LIMITS,
                                    on_local_request, &api->local);
     if (api->listener->fd >= 0) {
@@ -436,6 +438,7 @@ void api_close(Api *api)
         return;
     server_free(api->remote.server);
     server_free(api->local.server);
+    tipoffs_free(api->tipoffs);
     feed_free(api->feed);
     timelines_free(api->timelines);
     board_free(api->board);

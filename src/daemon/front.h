@@ -9,6 +9,7 @@
 #include "daemon/board.h"
 #include "daemon/feed.h"
 #include "daemon/timeline.h"
+#include "daemon/tipoff.h"
 #include "web/keyring.h"
 
 typedef struct {
@@ -27,6 +28,7 @@ struct Api {
     Keyring *keyring;
     Board *board;
     Feed *feed;
+    Tipoffs *tipoffs;
     Timelines *timelines;
     int64_t opened_ms;
 };

@@ -1,5 +1,7 @@
 #include "daemon/timeline.h"
 
+#include <string.h>
+
 #include "common/each.h"
 #include "common/text.h"
 #include "core/rollout.h"
@@ -53,9 +55,43 @@ static json_t *list_of(json_t *lists, const char *node)
     return json_object_get(lists, node);
 }
 
-static void see_jobs(json_t *spans, const Node *node, int64_t now_ms)
+static char *key_of(const char *node)
+{
+    return g_strconcat("timeline/", node, NULL);
+}
+
+/* What cannot be read is only missing from a chart. */
+static json_t *jobs_of(Timeline *timeline, const Cluster *cluster, const char *node)
+{
+    if (json_object_get(timeline->jobs, node))
+        return json_object_get(timeline->jobs, node);
+
+    g_autofree char *key = key_of(node), *text = NULL;
+
+    store_value(cluster->daemon->store, cluster->spec->name, key, &text, NULL);
+
+    g_autoptr(json_t) stored = text ? json_parse(text, strlen(text), key, NULL) : NULL;
+
+    if (json_int_at(stored, "upgrade_ms") == timeline->started_ms)
+        json_object_set(timeline->jobs, node, json_at(stored, "jobs"));
+    return list_of(timeline->jobs, node);
+}
+
+static void store_jobs(Timeline *timeline, const Cluster *cluster, const char *node)
+{
+    g_autofree char *key = key_of(node);
+    g_autoptr(json_t) value = json_pack("{sI sO}", "upgrade_ms", (json_int_t)timeline->started_ms,
+                                        "jobs", list_of(timeline->jobs, node));
+    g_autofree char *text = json_format(value, false);
+
+    store_put_value(cluster->daemon->store, cluster->spec->name, key, text);
+}
+
+/* True if a job has begun or ended. */
+static bool see_jobs(json_t *spans, const Node *node, int64_t now_ms)
 {
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
+    bool changed = false;
 
     EACH (Job, job, node->jobs)
         g_ptr_array_add(unseen, job);
@@ -70,6 +106,7 @@ static void see_jobs(json_t *spans, const Node *node, int64_t now_ms)
         }
         if (!goes_on)
             json_object_set_new(span, "ended", json_time(now_ms));
+        changed |= !goes_on;
     }
     while (json_array_size(spans) >= MOST_JOBS_PER_NODE && unseen->len > 0 &&
            json_at(json_array_get(spans, 0), "ended"))
@@ -77,25 +114,37 @@ static void see_jobs(json_t *spans, const Node *node, int64_t now_ms)
     EACH (const Job, job, unseen) {
         g_autofree char *name = text_line(job->name, LONGEST_JOB_NAME);
 
-        if (json_array_size(spans) < MOST_JOBS_PER_NODE)
-            json_array_append_new(
-                spans, json_pack("{so so ss so sn}", "id", json_text(job->id), "user",
-                                 json_text(job->user), "name", name, "started",
-                                 json_time(job->start_ms ? job->start_ms : now_ms), "ended"));
+        if (json_array_size(spans) >= MOST_JOBS_PER_NODE)
+            break;
+        changed = true;
+        json_array_append_new(spans, json_pack("{so so ss so sn}", "id", json_text(job->id), "user",
+                                               json_text(job->user), "name", name, "started",
+                                               json_time(job->start_ms ? job->start_ms : now_ms),
+                                               "ended"));
     }
+    return changed;
 }
 
-static void see_snapshot(Timeline *timeline, const World *world)
+static void see_snapshot(Timeline *timeline, const Cluster *cluster)
 {
+    const World *world = cluster->world;
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+
     if (!world->slurm || world->slurm->taken_ms == timeline->snapshot_ms)
         return;
     timeline->snapshot_ms = world->slurm->taken_ms;
     EACH (const Member, member, world->rollout->members) {
         const Node *node = snapshot_node(world->slurm, member->name);
 
-        if (node)
-            see_jobs(list_of(timeline->jobs, member->name), node, timeline->snapshot_ms);
+        if (node && see_jobs(jobs_of(timeline, cluster, member->name), node, timeline->snapshot_ms))
+            g_ptr_array_add(changed, member->name);
     }
+    if (changed->len == 0)
+        return;
+    store_begin(cluster->daemon->store);
+    EACH (const char, name, changed)
+        store_jobs(timeline, cluster, name);
+    daemon_commit(cluster->daemon);
 }
 
 static gboolean is_gone(void *name, void *timeline G_GNUC_UNUSED, void *daemon)
@@ -109,8 +158,8 @@ static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
 
     g_hash_table_foreach_remove(timelines->by_cluster, is_gone, timelines->daemon);
     EACH (const Cluster, cluster, timelines->daemon->clusters) {
-        if (rollout_is_live(cluster->world->rollout))
-            see_snapshot(timeline_of(timelines, cluster), cluster->world);
+        if (!cluster->leaving && rollout_is_live(cluster->world->rollout))
+            see_snapshot(timeline_of(timelines, cluster), cluster);
     }
 }
 
@@ -173,7 +222,7 @@ json_t *api_upgrade_timeline(Request *request, Error **err)
             continue;
         json_array_append_new(nodes, json_pack("{ss sO sO}", "name", name, "steps",
                                                list_of(timeline->steps, name), "jobs",
-                                               list_of(timeline->jobs, name)));
+                                               jobs_of(timeline, cluster, name)));
     }
     return json_pack("{so so si so}", "from", json_time(rollout->started_ms), "until",
                      json_time(rollout->ended_ms), "total", (int)rollout->members->len, "nodes",

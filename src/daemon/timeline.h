@@ -1,7 +1,7 @@
 /* timeline.h - what each node of an upgrade did, and when
  *
  * Steps come from the journal. Jobs are those seen in Slurm's snapshots while the upgrade is under
- * way; they are kept in memory only, so a restart of the daemon forgets the ones that have ended.
+ * way; each node's are stored as one value, which the next upgrade overwrites.
  */
 #pragma once
 

@@ -20,6 +20,7 @@ export class ApiError extends Error implements Finding {
 export const asApiError = (error: unknown) =>
   error instanceof ApiError ? error : new ApiError(0, String(error));
 
+export const NOT_MODIFIED = 304;
 const SECRET_KEY = "pitcrew-session";
 
 export const secret = {
@@ -39,7 +40,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   const reply = await fetch(`/api/v1${path}`, { ...init, headers }).catch(() => {
     throw new ApiError(0, "the daemon does not answer", "Check that `pitcrew serve` is running.");
   });
-  if (reply.ok) return reply;
+  if (reply.ok || reply.status === NOT_MODIFIED) return reply;
   if (reply.status === 401 && sent && sent === secret.get()) secret.forget();
 
   const body = (await reply.json().catch(() => ({}))) as { error?: Finding };

@@ -1,7 +1,7 @@
 // Replies that keep themselves up to date. All who watch one path share one feed, which has at
 // most one request under way, and keeps its last reply while the daemon is away.
 import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
-import { type ApiError, asApiError, request } from "./client";
+import { type ApiError, NOT_MODIFIED, asApiError, request } from "./client";
 
 export interface Live<T> {
   data?: T;
@@ -17,11 +17,34 @@ export interface Pacing {
 
 const RETRY_MS = 5_000;
 const feeds = new Map<string, Feed>();
+const headStarts = new Map<string, Promise<Fetched | null>>();
+
+interface Fetched {
+  /** Null if it has not changed. */
+  text: string | null;
+  etag: string | null;
+}
+
+async function fetchText(path: string, known: string | null): Promise<Fetched> {
+  const reply = await request(path, { headers: known ? { "If-None-Match": known } : {} });
+  const etag = reply.headers.get("ETag");
+  return { text: reply.status === NOT_MODIFIED ? null : await reply.text(), etag };
+}
+
+/** Asks now for what a page is about to watch, rather than once the session has been confirmed. */
+export function askAhead(path: string) {
+  headStarts.set(
+    path,
+    fetchText(path, null).catch(() => null),
+  );
+  setTimeout(() => headStarts.delete(path), RETRY_MS);
+}
 
 class Feed {
   readonly watchers = new Set<() => void>();
   value: Live<unknown> = {};
   private text = "";
+  private etag: string | null = null;
   private loading = false;
   private outdated = false;
   private loadedMs = -Infinity;
@@ -59,9 +82,14 @@ class Feed {
     this.loading = true;
     this.outdated = false;
     try {
-      const text = await (await request(this.path)).text();
+      const early = headStarts.get(this.path);
+      headStarts.delete(this.path);
+      const fetched = (await early) ?? (await fetchText(this.path, this.etag));
+      const text = fetched.text ?? this.text;
+
       if (text !== this.text || this.value.error) this.publish({ data: JSON.parse(text) });
       this.text = text;
+      this.etag = fetched.etag;
     } catch (caught) {
       const error = asApiError(caught);
       this.publish({ data: error.status === 404 ? undefined : this.value.data, error });

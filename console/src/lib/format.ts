@@ -1,21 +1,27 @@
 // Numbers, times and names, for people.
 import type { Money, Time } from "../api/types";
 
-const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
-const COLLATOR = new Intl.Collator("en", { numeric: true });
-const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
-const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+function lazily<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => (made ??= make());
+}
+
+// Each takes many milliseconds to make, and the first page seldom needs all.
+const numbers = lazily(() => new Intl.NumberFormat("en", { maximumFractionDigits: 1 }));
+const collator = lazily(() => new Intl.Collator("en", { numeric: true }));
+const clock = lazily(() => new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" }));
+const day = lazily(() => new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" }));
 
 export const NOTHING = "–";
 
-export const number = (value: number) => NUMBER.format(value);
+export const number = (value: number) => numbers().format(value);
 export const count = (n: number, noun: string) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const sum = <T>(items: readonly T[], of: (item: T) => number | undefined) =>
   items.reduce((total, item) => total + (of(item) ?? 0), 0);
 export const unique = <T>(items: T[]) => [...new Set(items)];
 
 /** hpc-2 comes before hpc-10. */
-export const naturally = (a: string, b: string) => COLLATOR.compare(a, b);
+export const naturally = (a: string, b: string) => collator().compare(a, b);
 
 /** The daemon writes clauses, which may begin with a node's name; that keeps its case. */
 export const sentence = (text: string) =>
@@ -39,7 +45,7 @@ export const hours = (value: number | null | undefined) =>
 export function moment(time: Time | number): string {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
-  return today ? CLOCK.format(date) : `${DAY.format(date)} ${CLOCK.format(date).slice(0, 5)}`;
+  return today ? clock().format(date) : `${day().format(date)} ${clock().format(date).slice(0, 5)}`;
 }
 
 /** To two decimals, or below one unit to as many as four. An amount is never a float. */
@@ -54,7 +60,7 @@ export function money(amount: Money, currency: string): string {
   const decimals = String(rounded % unit)
     .padStart(places, "0")
     .replace(/(?<=..)0+$/, "");
-  return `${NUMBER.format(rounded / unit)}.${decimals} ${currency}`;
+  return `${numbers().format(rounded / unit)}.${decimals} ${currency}`;
 }
 
 export function bytes(size: number): string {

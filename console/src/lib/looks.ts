@@ -100,6 +100,11 @@ export interface Lens {
   of: (node: NodeStatus) => Look;
 }
 
+export const imagesOf = (nodes: NodeStatus[]) =>
+  unique(nodes.map((node) => node.image))
+    .flatMap((image) => image ?? [])
+    .sort(naturally);
+
 function imageLens(nodes: NodeStatus[]): Lens {
   const styles: [Tone, Look["shape"]][] = [
     ["busy", "full"],
@@ -108,7 +113,7 @@ function imageLens(nodes: NodeStatus[]): Lens {
     ["warn", "diamond"],
     ["good", "half"],
   ];
-  const images = unique(nodes.flatMap((node) => node.image ?? [])).sort(naturally);
+  const images = imagesOf(nodes);
   const own = new Map(
     styles.slice(0, images.length).map((style, i) => [images[i], look(images[i] ?? "", ...style)]),
   );

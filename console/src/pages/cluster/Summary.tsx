@@ -1,15 +1,15 @@
 // The parts that sum a cluster up, on its own page and on the list.
 import { useState } from "preact/hooks";
 import type { Cost, Status } from "../../api/types";
-import { NOTHING, count, money, naturally, number, unique } from "../../lib/format";
-import { lensFor, tally } from "../../lib/looks";
+import { NOTHING, count, money, number, unique } from "../../lib/format";
+import { imagesOf, lensFor, tally } from "../../lib/looks";
 import { type Headline, loadOf } from "../../lib/summary";
 import { Figure } from "../../ui/layout";
 import { Mark, Meter, Prose, State } from "../../ui/marks";
 
 export function Figures({ status, cost }: { status: Status; cost?: Cost }) {
   const { up, open, cores, busyCores, gpus } = loadOf(status);
-  const images = unique(status.nodes.flatMap((node) => node.image ?? [])).sort(naturally);
+  const images = imagesOf(status.nodes);
   const off = status.nodes.length - up;
 
   return (
