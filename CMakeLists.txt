@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.20)
 project(pitcrew VERSION 0.1.0 LANGUAGES C)
 
 option(PITCREW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PITCREW_WERROR "Stop at a compiler's warning" ON)
+option(PITCREW_AGENT_ONLY "Build only the agent and its tests, as for another architecture" OFF)
+set(PITCREW_PREBUILT "" CACHE PATH "A folder with the static agents and the console's bundle")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -11,12 +14,15 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.56)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent>=2.1)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+if(NOT PITCREW_AGENT_ONLY)
+    pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+    pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+    pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+endif()
 
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wno-format-nonliteral
-                    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra $<$<BOOL:${PITCREW_WERROR}>:-Werror> -Wshadow -Wformat=2
+                    -Wno-format-nonliteral -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-missing-field-initializers)
 add_compile_definitions(_GNU_SOURCE PITCREW_VERSION="${PROJECT_VERSION}"
                         GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56
                         GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
@@ -41,7 +47,13 @@ endfunction()
 pitcrew_module(common src/common PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::EVENT)
 pitcrew_module(core src/core common)
 
-file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt sandbox/*/CMakeLists.txt bench/CMakeLists.txt)
+file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt sandbox/*/CMakeLists.txt bench/CMakeLists.txt
+     packaging/CMakeLists.txt)
+set(tested *)
+if(PITCREW_AGENT_ONLY)
+    set(parts src/agent/CMakeLists.txt)
+    set(tested agent)
+endif()
 foreach(part ${parts})
     get_filename_component(dir ${part} DIRECTORY)
     add_subdirectory(${dir})
@@ -49,7 +61,8 @@ endforeach()
 
 # Each tests/unit/MODULE/NAME.c is a program linked with that module, and with the folder's
 # support/*.c if there are any.
-file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/tests/unit tests/unit/*/*.c)
+file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/tests/unit
+     tests/unit/${tested}/*.c)
 foreach(path ${unit_tests})
     get_filename_component(module ${path} DIRECTORY)
     get_filename_component(name ${path} NAME_WE)

@@ -3,6 +3,15 @@ pitcrew_module(agent ${CMAKE_CURRENT_SOURCE_DIR} common)
 file(GLOB setup CONFIGURE_DEPENDS setup/*.c)
 target_sources(agent PRIVATE ${setup})
 
+if(PITCREW_PREBUILT)
+    file(GLOB agents ${PITCREW_PREBUILT}/pitcrew-agent-*)
+    set(own ${PITCREW_PREBUILT}/pitcrew-agent-${CMAKE_SYSTEM_PROCESSOR})
+    list(REMOVE_ITEM agents ${own})
+    configure_file(${own} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/pitcrew-agent COPYONLY)
+    file(COPY ${agents} DESTINATION ${CMAKE_BINARY_DIR}/lib/pitcrew)
+    return()
+endif()
+
 # The program is copied to nodes of any distribution, so it is static, and is compiled apart from
 # the libraries above, which may be sanitized.
 file(GLOB sources CONFIGURE_DEPENDS *.c setup/*.c static/*.c)
