@@ -48,7 +48,7 @@ pitcrew_module(common src/common PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::E
 pitcrew_module(core src/core common)
 
 file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt sandbox/*/CMakeLists.txt bench/CMakeLists.txt
-     packaging/CMakeLists.txt)
+     packaging/CMakeLists.txt tests/fuzz/CMakeLists.txt)
 set(tested *)
 if(PITCREW_AGENT_ONLY)
     set(parts src/agent/CMakeLists.txt)

@@ -104,6 +104,7 @@ static const GOptionEntry SERVE_FLAGS[] = {
     VALUE("tls-cert", &listening.certificate, "FILE", "A PEM certificate chain, which any address but loopback needs"),
     VALUE("tls-key", &listening.key, "FILE", "Its key"),
     VALUE("url", &listening.url, "URL", "By which people reach it, such as https://pitcrew.example.org"),
+    VALUE("socket-group", &listening.socket_group, "GROUP", "Let its members use the socket, and so do everything"),
     {0},
 };
 static const GOptionEntry CONSOLE_FLAGS[] = {

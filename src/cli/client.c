@@ -28,7 +28,7 @@ static const char *socket_path(void)
     static char *path;
 
     if (!path) {
-        g_autofree char *home = home_path();
+        g_autofree char *home = home_of_daemon();
 
         path = home_socket_path(home, HOME_SOCKET);
     }
@@ -79,15 +79,18 @@ json_t *client_request(const char *path, const json_t *body, Error **err)
 {
     g_autofree char *url = g_strconcat("http://localhost/api/v1", path, NULL);
     g_autofree char *text = body ? json_format(body, false) : NULL;
-    g_autofree char *home = home_path();
+    g_autofree char *home = home_of_daemon();
     g_autoptr(GString) reply = g_string_new(NULL);
     CURLcode code = perform(url, text, reply);
 
     if (code == CURLE_COULDNT_CONNECT) {
-        error_set(err, ERR_TRANSIENT,
-                  "Start one with `pitcrew serve`, set PITCREW_HOME to its folder, or run this as "
-                  "its user.",
-                  "no daemon answers in %s", home);
+        error_set(
+            err, ERR_TRANSIENT,
+            text_equal(home, HOME_OF_SERVICE)
+                ? "See `systemctl status pitcrew`. Only root and the group pitcrew may use it."
+                : "Start one with `pitcrew serve`, set PITCREW_HOME to its folder, or run "
+                  "this as its user.",
+            "no daemon answers in %s", home);
         return NULL;
     }
     if (code != CURLE_OK) {

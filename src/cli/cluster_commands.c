@@ -15,7 +15,7 @@ static json_t *read_cluster_file(const char *given, Spec **spec, Error **err)
     g_autofree char *here = g_get_current_dir();
     g_autofree char *path = g_build_filename(g_path_is_absolute(given) ? "" : here, given, NULL);
     g_autofree char *text = file_read_text(given, SPEC_MAX_BYTES, err);
-    g_autofree char *home = home_path();
+    g_autofree char *home = home_of_daemon();
 
     if (!text || !(*spec = definition_preview((SpecFile){text, path}, home, err)))
         return NULL;

@@ -51,7 +51,7 @@ static json_t *whole_path(const char *path)
 
 static json_t *read_site(Error **err)
 {
-    g_autofree char *home = home_path();
+    g_autofree char *home = home_of_daemon();
     g_autofree char *defaults = g_build_filename(home, DEFAULTS_FILE, NULL);
     const char *path = given.site ? given.site : defaults;
 

@@ -70,7 +70,7 @@ static char *own_public_key(void)
 
 static bool has_defaults(void)
 {
-    g_autofree char *home = home_path();
+    g_autofree char *home = home_of_daemon();
     g_autofree char *defaults = g_build_filename(home, DEFAULTS_FILE, NULL);
 
     return access(defaults, F_OK) == 0;

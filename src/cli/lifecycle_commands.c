@@ -194,7 +194,7 @@ static int conclude(const Invocation *call, json_t *reply, int64_t after_event, 
 /* {"text","path"}, and the name in it. */
 static json_t *read_file(const char *given, char **name, Error **err)
 {
-    g_autofree char *here = g_get_current_dir(), *home = home_path();
+    g_autofree char *here = g_get_current_dir(), *home = home_of_daemon();
     g_autofree char *path = g_build_filename(g_path_is_absolute(given) ? "" : here, given, NULL);
     g_autofree char *text = file_read_text(given, SPEC_MAX_BYTES, err);
     g_autoptr(Spec) spec = text ? definition_preview((SpecFile){text, path}, home, err) : NULL;

@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/client.h"
+#include "cli/complete.h"
 #include "cli/output.h"
 #include "common/each.h"
 #include "common/text.h"
@@ -222,10 +223,24 @@ static const Command *find_command(const char *name, Error **err)
     return NULL;
 }
 
+static GOptionEntry *flags_of(const Command *command)
+{
+    GArray *flags = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    g_auto(GStrv) wanted = g_strsplit(command->flags, " ", -1);
+
+    for (const GOptionEntry *own = command->own_flags; own && own->long_name; own++)
+        g_array_append_vals(flags, own, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
+        if (text_listed(wanted, FLAGS[i].long_name))
+            g_array_append_vals(flags, &FLAGS[i], 1);
+    }
+    return (void *)g_array_free(flags, FALSE);
+}
+
 static GOptionContext *context_for(const Command *command)
 {
     GOptionContext *context = g_option_context_new(command->operands);
-    g_auto(GStrv) wanted = g_strsplit(command->flags, " ", -1);
+    g_autofree GOptionEntry *flags = flags_of(command);
     g_autofree char *example =
         g_strdup_printf("Example:\n  pitcrew %s %s\n", command->name, command->example);
     g_autofree char *program = g_strconcat("pitcrew ", command->name, NULL);
@@ -233,12 +248,7 @@ static GOptionContext *context_for(const Command *command)
     g_set_prgname(program);
     g_option_context_set_summary(context, command->about);
     g_option_context_set_description(context, example);
-    if (command->own_flags)
-        g_option_context_add_main_entries(context, command->own_flags, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
-        if (text_listed(wanted, FLAGS[i].long_name))
-            g_option_context_add_main_entries(context, (GOptionEntry[]){FLAGS[i], {0}}, NULL);
-    }
+    g_option_context_add_main_entries(context, flags, NULL);
     return context;
 }
 
@@ -295,6 +305,8 @@ static int run_command(const Command *command, char **argv, Error **err)
 
 static int run(char **argv, Error **err)
 {
+    if (text_equal(argv[0], "--complete"))
+        return complete(commands, flags_of, argv + 1) ? EXIT_DONE : EXIT_FAILED;
     if (text_equal(argv[0], "--json")) {
         options.json = true;
         argv++;

@@ -1,5 +1,6 @@
 /* log.h - one line per message on standard error
  *
+ * A line starts with the time and its level, or, if it goes to journald, with its priority alone.
  * PITCREW_DEBUG names the subsystems whose debug lines are shown, or "all".
  */
 #pragma once

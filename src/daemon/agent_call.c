@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "common/each.h"
 #include "common/text.h"
+#include "daemon/agents.h"
 
 enum { AGENT_MISSING = 97, OUTPUT_LIMIT = 2 << 20 };
 
@@ -16,9 +18,32 @@ typedef struct {
     void *arg;
 } AgentCall;
 
-static char *agent_path(const Cluster *cluster)
+static char *agent_path(const Agent *agent)
 {
-    return g_strdup_printf(AGENT_HOME "/agent-%.16s", cluster->daemon->agent_hash);
+    return g_strdup_printf(AGENT_HOME "/agent-%.16s", agent->hash);
+}
+
+/* Runs whichever of ours the machine has, or else says which it needs. */
+static char *calling_script(const GPtrArray *agents, const char *command)
+{
+    GString *script = g_string_new(NULL);
+
+    EACH (const Agent, agent, agents) {
+        g_autofree char *path = agent_path(agent);
+
+        g_string_append_printf(script, "[ -x %s ] && exec %s %s; ", path, path, command);
+    }
+    g_string_append_printf(script, "echo; uname -m; exit %d", AGENT_MISSING);
+    return g_string_free(script, FALSE);
+}
+
+/* The last line, since a login script may print before we do. */
+static const Agent *agent_wanted(const AgentCall *call, const Outcome *outcome, Error **err)
+{
+    g_autofree char *said = g_strchomp(g_strdup(outcome->out->str));
+    const char *end = strrchr(said, '\n');
+
+    return agents_choose(call->cluster->daemon->agents, end ? end + 1 : said, call->address, err);
 }
 
 static void finish(AgentCall *call, const Outcome *outcome, const char *host_key, const Error *err)
@@ -71,34 +96,38 @@ static void on_answer(const Outcome *outcome, const char *host_key, const Error 
         finish(call, outcome, host_key, err);
         return;
     }
-    const Daemon *daemon = call->cluster->daemon;
-    g_autofree char *path = agent_path(call->cluster);
+    g_autoptr(Error) lacking = NULL;
+    const Agent *agent = agent_wanted(call, outcome, &lacking);
+
+    if (!agent) {
+        finish(call, NULL, host_key, lacking);
+        return;
+    }
+    g_autofree char *path = agent_path(agent);
     g_autofree char *script = g_strdup_printf(
         "umask 077; mkdir -p " AGENT_HOME " && cd " AGENT_HOME
         " && trap \"rm -f agent.$$\" EXIT && "
         "cat >agent.$$ && echo \"%s  agent.$$\" | sha256sum -c --quiet && chmod 700 agent.$$ && "
         "sync agent.$$ && mv agent.$$ %s && for old in " AGENT_HOME
         "/agent-*; do [ $old = %s ] || rm $old; done",
-        daemon->agent_hash, path, path);
+        agent->hash, path, path);
 
     /* Whoever answered first must be the one who answers next. */
     text_set(&call->host_key, host_key);
     call->may_install = false;
-    dial(call, script, daemon->agent, on_installed);
+    dial(call, script, agent->program, on_installed);
 }
 
 void agent_call(Cluster *cluster, const Target *target, const AgentOrder *order, SshFn *done,
                 void *arg)
 {
     AgentCall *call = g_new(AgentCall, 1);
-    g_autofree char *path = agent_path(cluster);
 
     *call = (AgentCall){
         .cluster = cluster,
         .address = g_strdup(target->address ? target->address : "no address"),
         .host_key = g_strdup(target->host_key),
-        .script = g_strdup_printf("[ -x %s ] || exit %d; exec %s %s", path, AGENT_MISSING, path,
-                                  order->command),
+        .script = calling_script(cluster->daemon->agents, order->command),
         .input = order->input ? g_bytes_ref(order->input) : NULL,
         .timeout_ms = order->timeout_ms,
         .may_install = !order->without_installing,
@@ -121,8 +150,7 @@ json_t *agent_reply(const Outcome *outcome, Error **err)
     if (outcome->status == AGENT_MISSING)
         error_set(err, ERR_NOT_FOUND, NULL, "the agent is not installed");
     else
-        error_set(err, ERR_FAILED, "Check that the node has the architecture of this host.",
-                  "the agent failed: %s", why);
+        error_set(err, ERR_FAILED, NULL, "the agent failed: %s", why);
     return NULL;
 }
 

@@ -1,7 +1,8 @@
 /* agent_call.h - running one of the agent's commands on a machine
  *
- * The agent's file is named for its hash, so "missing" and "out of date" are one case: it is
- * sent, checked and renamed into place, and the call is made again.
+ * The agent's file is named for its hash, so "missing" and "out of date" are one case: the
+ * one for the machine's architecture is sent, checked and renamed into place, and the call is
+ * made again.
  */
 #pragma once
 
