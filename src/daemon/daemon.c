@@ -11,8 +11,10 @@
 #include "common/each.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "daemon/agents.h"
 #include "daemon/api.h"
 #include "daemon/cluster.h"
+#include "daemon/ready.h"
 
 int64_t daemon_now_ms(void)
 {
@@ -66,25 +68,6 @@ static bool claim_home(Daemon *daemon, Error **err)
     return true;
 }
 
-static bool load_agent(Daemon *daemon, Error **err)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : ".");
-    g_autofree char *path = g_build_filename(folder, "pitcrew-agent", NULL);
-    g_autoptr(GError) read_error = NULL;
-    char *bytes = NULL;
-    gsize size = 0;
-
-    if (!g_file_get_contents(path, &bytes, &size, &read_error)) {
-        error_set(err, ERR_FAILED, "Install pitcrew-agent beside pitcrew.",
-                  "cannot read the agent: %s", read_error->message);
-        return false;
-    }
-    daemon->agent = g_bytes_new_take(bytes, size);
-    daemon->agent_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, daemon->agent);
-    return true;
-}
-
 static bool load_clusters(Daemon *daemon, Error **err)
 {
     g_autofree char *path = g_build_filename(daemon->home, "state.db", NULL);
@@ -125,6 +108,7 @@ static void run_loop(Daemon *daemon)
     event_add(interrupt, NULL);
     log_info("serving %u cluster%s from %s", daemon->clusters->len,
              daemon->clusters->len == 1 ? "" : "s", daemon->home);
+    ready_announce();
     event_base_dispatch(daemon->loop);
     log_info("stopping");
     /* A request that is half-way cannot be unwound, and need not be: this is just a crash. */
@@ -149,7 +133,7 @@ bool daemon_serve(const char *home, const ListenOptions *listening, Error **err)
     if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &daemon.boot_id, NULL, NULL))
         g_strchomp(daemon.boot_id);
 
-    bool started = claim_home(&daemon, err) && load_agent(&daemon, err) &&
+    bool started = claim_home(&daemon, err) && (daemon.agents = agents_load(NULL, err)) &&
                    load_clusters(&daemon, err) && (api = api_open(&daemon, listening, err));
 
     if (started)
@@ -159,8 +143,7 @@ bool daemon_serve(const char *home, const ListenOptions *listening, Error **err)
     store_close(daemon.store);
     tasks_free(daemon.tasks);
     event_base_free(daemon.loop);
-    g_bytes_unref(daemon.agent);
-    g_free(daemon.agent_hash);
+    g_clear_pointer(&daemon.agents, g_ptr_array_unref);
     g_free(daemon.boot_id);
     g_free(daemon.ssh_directory);
     g_free(daemon.home);

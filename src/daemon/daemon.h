@@ -18,8 +18,7 @@ typedef struct {
     Store *store;
     char *home, *ssh_directory;
     char *boot_id;
-    GBytes *agent;    /* the program that nodes get */
-    char *agent_hash; /* SHA-256 */
+    GPtrArray *agents; /* the programs that nodes get */
     GPtrArray *clusters;
     bool rearranging; /* a task is adopting or releasing */
     bool stopping;

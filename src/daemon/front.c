@@ -414,7 +414,9 @@ Api *api_open(Daemon *daemon, const ListenOptions *options, Error **err)
                  .remote.api = api,
                  .opened_ms = clock_now_ms()};
     if (!(api->listener = listener_open(options, err)) ||
-        !(api->keyring = access_load(daemon->store, err)) || !open_socket(api, err)) {
+        !(api->keyring = access_load(daemon->store, err)) || !open_socket(api, err) ||
+        (options->socket_group &&
+         !home_share_socket(api->socket_path, options->socket_group, err))) {
         api_close(api);
         return NULL;
     }

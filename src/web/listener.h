@@ -15,7 +15,8 @@
 typedef struct {
     char *address; /* ADDRESS:PORT, fd:N for an inherited socket, or none */
     char *certificate, *key;
-    char *url; /* by which people reach it, if not by its address */
+    char *url;          /* by which people reach it, if not by its address */
+    char *socket_group; /* whose members may use the Unix socket */
 } ListenOptions;
 
 typedef struct {
