@@ -17,31 +17,19 @@
 enum { MOST_AT_ONCE = 24, MOST_ROUTINE_AT_ONCE = 8, LEMON_FACTOR = 3 };
 
 static const Field FIELDS[] = {
-    FIELD(Health, vm_id, TEXT),
-    FIELD(Health, node, TEXT),
-    FIELD(Health, pool, TEXT),
-    FIELD(Health, host, TEXT),
-    FIELD(Health, resource_name, TEXT),
-    FIELD(Health, boot_id, TEXT),
-    FIELD(Health, kernel_cursor, TEXT),
-    FIELD(Health, due_ms, INT64),
-    FIELD(Health, wanted_ms, INT64),
-    FIELD(Health, hurried, BOOL),
-    FIELD(Health, checked_ms, INT64),
-    FIELD(Health, checks, JSON),
-    FIELD(Health, trouble, TEXT),
-    FIELD(Health, waivers, LIST),
-    FIELD(Health, told, TEXT),
-    FIELD(Health, troubled_ms, INT64),
-    FIELD(Health, upset_ms, INT64),
-    FIELD(Health, upset, TEXT),
-    FIELD_OF(Health, upset_blame, BLAME_NAMES),
-    FIELD(Health, event, TEXT),
-    FIELD(Health, attempts, JSON),
-    FIELD(Health, victims, JSON),
-    FIELD(Health, lemon, BOOL),
-    FIELD(Health, missing_ms, INT64),
-    {0},
+    FIELD(Health, vm_id, TEXT),         FIELD(Health, node, TEXT),
+    FIELD(Health, pool, TEXT),          FIELD(Health, host, TEXT),
+    FIELD(Health, resource_name, TEXT), FIELD(Health, boot_id, TEXT),
+    FIELD(Health, kernel_cursor, TEXT), FIELD(Health, impostor, TEXT),
+    FIELD(Health, due_ms, INT64),       FIELD(Health, wanted_ms, INT64),
+    FIELD(Health, hurried, BOOL),       FIELD(Health, checked_ms, INT64),
+    FIELD(Health, checks, JSON),        FIELD(Health, trouble, TEXT),
+    FIELD(Health, waivers, LIST),       FIELD(Health, told, TEXT),
+    FIELD(Health, troubled_ms, INT64),  FIELD(Health, upset_ms, INT64),
+    FIELD(Health, upset, TEXT),         FIELD_OF(Health, upset_blame, BLAME_NAMES),
+    FIELD(Health, event, TEXT),         FIELD(Health, attempts, JSON),
+    FIELD(Health, victims, JSON),       FIELD(Health, lemon, BOOL),
+    FIELD(Health, missing_ms, INT64),   {0},
 };
 
 const RowType HEALTH_ROW = {"health", sizeof(Health), FIELDS};
@@ -64,6 +52,15 @@ Health *health_of(Pass *pass, const Machine *machine)
     if (!health->node || (machine->node && !text_equal(health->node, machine->node->name)))
         text_set(&health->node, machine_name(machine));
     return health;
+}
+
+void health_note_identity(Health *health, const Guest *guest)
+{
+    bool is_itself = text_equal(guest->vm_id, health->vm_id);
+
+    text_set(&health->impostor, is_itself ? NULL : guest->vm_id);
+    if (is_itself)
+        text_set(&health->boot_id, guest->boot_id);
 }
 
 void health_want(Health *health, int64_t since_ms, bool hurried)
@@ -268,7 +265,7 @@ void health_take(Pass *pass, const Machine *machine, const Guest *guest, char *c
         return;
     for (; waivers && *waivers; waivers++)
         text_append(&health->waivers, *waivers);
-    text_set(&health->boot_id, guest->boot_id);
+    health_note_identity(health, guest);
     hear_checks(pass, machine, health, guest);
 }
 
@@ -285,10 +282,11 @@ static void hear(Pass *pass, Machine *machine, Health *health)
 {
     g_autoptr(Guest) guest = g_steal_pointer(&machine->checkup);
 
-    if (!guest->error && !text_equal(guest->vm_id, machine->vm_id))
+    if (!guest->error)
+        health_note_identity(health, guest);
+    if (!guest->error && health->impostor)
         guest->error = error_new(ERR_UNSAFE, NULL, "VM %s answers at its address", guest->vm_id);
     if (!guest->error) {
-        text_set(&health->boot_id, guest->boot_id);
         text_set(&health->resource_name, guest->resource_name);
         if (guest->physical_host)
             text_set(&health->host, guest->physical_host);
@@ -313,6 +311,7 @@ static void follow_stop(const Pass *pass, Health *health, const PitStop *stop)
         text_set(&health->host, json_text_at(stop->after, "host"));
     row_set_list(&health->waivers, stop->waivers);
     g_clear_pointer(&health->boot_id, g_free);
+    g_clear_pointer(&health->impostor, g_free);
     recover(health);
 }
 

@@ -15,6 +15,7 @@ struct Health {
     char *vm_id, *node, *pool;
     char *host; /* physical, or NULL */
     char *resource_name, *boot_id, *kernel_cursor;
+    char *impostor; /* the other VM that last answered at its address, or NULL */
 
     int64_t due_ms;      /* for its next routine check */
     int64_t wanted_ms;   /* a check should begin after this */
@@ -42,6 +43,8 @@ void health_next(Pass *pass);
 
 /* Made if there is none. */
 Health *health_of(Pass *pass, const Machine *machine);
+/* Remembers who has answered, for a time when nobody does. */
+void health_note_identity(Health *health, const Guest *guest);
 /* NULL if it has never been looked at. */
 Health *health_find(const World *world, const char *vm_id);
 

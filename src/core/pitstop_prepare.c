@@ -116,8 +116,11 @@ static void enqueue(Scene *scene)
 static char *objection(const Scene *scene, const Guest *guest)
 {
     const World *world = scene->pass->world;
+    const Health *health = health_find(world, scene->stop->vm_id);
     const char *boot_id = guest->error ? scene->stop->boot : guest->boot_id;
 
+    if (guest->error && health && health->impostor)
+        return g_strdup_printf("VM %s was the last to answer at its address", health->impostor);
     if (!guest->error && !text_equal(guest->vm_id, scene->stop->vm_id))
         return g_strdup_printf("VM %s answers at its address", guest->vm_id);
     if (boot_id && text_equal(boot_id, world->own_boot_id))
@@ -225,6 +228,8 @@ void step_baseline(Scene *scene)
     g_autofree char *forbidden = objection(scene, guest);
     g_autofree char *wrong = forbidden ? NULL : trouble(scene, guest);
 
+    if (!guest->error && (forbidden || health_find(scene->pass->world, stop->vm_id)))
+        health_note_identity(health_of(scene->pass, scene->machine), guest);
     if (forbidden) {
         give_up(scene, CHECK_IDENTITY, forbidden);
     } else if (!wrong || is_past_waiting(scene, guest)) {

@@ -86,7 +86,8 @@ static PaceRules rules_of(const Rollout *rollout, const Pass *pass)
         return rules;
     }
     /* The plan has read them. Should their zone have gone since, every hour is allowed. */
-    hours_parse(rollout->hours, &rules.hours, NULL);
+    if (rollout->hours)
+        hours_parse(rollout->hours, &rules.hours, NULL);
     rules.window_ms = rollout->window_ms;
     rules.window_or_sooner = rollout->window_floats;
     rules.longest_limit_ms = longest_limit_ms(world->slurm);

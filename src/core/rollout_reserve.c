@@ -73,7 +73,10 @@ const char *rollout_queue(const Rollout *rollout, const World *world)
 static bool has_target(const Rollout *rollout, const Member *member, const Machine *machine,
                        const PitStop *stop)
 {
-    if (stop && rollout_owns(rollout, stop) &&
+    /* If Azure refuses a first request, the node may be reopened at once, on the side it was on. */
+    bool may_be_refused = stop && stop->step == STEP_APPLYING && !stop->was_touched;
+
+    if (stop && rollout_owns(rollout, stop) && !may_be_refused &&
         (stop->outcome == OUTCOME_NONE ? stop->touched || stop->step > STEP_QUEUED
                                        : stop->outcome == OUTCOME_VERIFIED))
         return image_equal(stop->image, rollout->image);

@@ -204,7 +204,7 @@ static void test_cancel(void)
 static void test_rollback_at_each_step(void)
 {
     for (Step step = STEP_CLOSING; step <= STEP_OPENED; step++) {
-        if (step == STEP_SAVING_LOGS || step == STEP_HELD)
+        if (step >= STEP_SAVING_LOGS && step <= STEP_HELD)
             continue;
 
         g_autoptr(Sim) sim = start((Setup){.nodes = 3});

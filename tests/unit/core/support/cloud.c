@@ -4,12 +4,24 @@
 #include <stdlib.h>
 
 #define SHUTDOWN_MS (10 * SECOND_MS)
+#define EVICTION_NOTICE_MS (30 * SECOND_MS)
 #define CLOUD_INIT_MS (30 * SECOND_MS)
 
 typedef struct {
     int64_t done_ms;
     const char *failure;
 } Operation;
+
+const char *const MISHAP_NAMES[] = {
+    [MISHAP_THROTTLED] = "writes throttled",
+    [MISHAP_REQUEST_LOST] = "writes lost",
+    [MISHAP_REPLY_LOST] = "writes unanswered",
+    [MISHAP_DOES_NOTHING] = "writes without effect",
+    [MISHAP_FAILS] = "writes failed",
+    [MISHAP_FAILS_LATE] = "writes failed late",
+    [MISHAP_KEEPS_OLD_IMAGE] = "writes that keep the image",
+    [MISHAP_DENIED] = "writes denied",
+};
 
 static Disk new_disk(Sim *sim, const SimNode *node, const char *image)
 {
@@ -62,6 +74,12 @@ void cloud_delete(Sim *sim, SimNode *node)
         node->listed = node->actual;
 }
 
+void cloud_evict(Sim *sim, SimNode *node)
+{
+    sim_log(sim, "* Azure gives %s notice of its eviction", node->vm_id);
+    node->preempt_ms = sim->now_ms + EVICTION_NOTICE_MS;
+}
+
 static void write_model(Sim *sim, SimSet *set, const char *image)
 {
     set->image = image;
@@ -84,7 +102,10 @@ void cloud_tick(Sim *sim)
     int64_t lag_ms = sim->setup.listing_lag_ms;
 
     EACH (SimNode, node, sim->nodes) {
+        if (node->preempt_ms && node->actual.exists && sim->now_ms >= node->preempt_ms)
+            cloud_delete(sim, node);
         if (node->wipe_ms && sim->now_ms >= node->wipe_ms) {
+            sim_count(sim, "disks wiped");
             judge_wipe(sim, node);
             node->disk = node->next_disk;
             node->wipe_ms = 0;
@@ -127,6 +148,8 @@ GPtrArray *cloud_listing(const Sim *sim, const SimSet *set)
 
         Instance *instance = g_new(Instance, 1);
 
+        if (node->listed.state != node->actual.state || !node->actual.exists)
+            sim_count(sim, "stale instances listed");
         *instance = (Instance){.vm_id = g_strdup(node->vm_id),
                                .instance_id = g_strdup(node->instance_id),
                                .computer_name = g_strdup(node->name),
@@ -151,7 +174,9 @@ static void change_instance(Sim *sim, SimNode *node, bool reimage, Mishap mishap
     judge_request(sim, node);
     node->wipe_is_needless = !node->disk.flaw && !node->disk.doubtful &&
                              node->disk.image == image && node->actual.image == image &&
-                             node->reported_image == image;
+                             node->reported_image == image && !node->cured_by &&
+                             !node->reimage_asked;
+    node->reimage_asked &= !reimage || mishap != MISHAP_NONE;
     node->will_fail = mishap == MISHAP_FAILS || mishap == MISHAP_FAILS_LATE;
     if (mishap != MISHAP_DOES_NOTHING && mishap != MISHAP_FAILS) {
         node->actual.image = image;
@@ -170,12 +195,19 @@ static void change_instance(Sim *sim, SimNode *node, bool reimage, Mishap mishap
 static void treat_instance(Sim *sim, SimNode *node, EffectKind kind, Mishap mishap, int64_t done_ms)
 {
     bool works = mishap != MISHAP_DOES_NOTHING && mishap != MISHAP_FAILS;
+    const PitStop *stop = sim_stop(sim, node);
     bool repairs =
-        !sim->setup.managed || kind == DO_RESTART || (node->was_sick && sim_stop(sim, node));
+        !sim->setup.managed || kind == DO_RESTART || (stop && stop->purpose == PURPOSE_REPAIR);
+    bool may_go = node->asked_for || (node->was_sick && sim->setup.policy.replace);
 
     (repairs ? judge_request : judge_removal)(sim, node);
-    if (repairs && (!node->was_sick || (kind == DO_DELETE && !sim->setup.policy.replace)))
-        sim_breach(sim, "%s is restarted or deleted without cause", node->name);
+    if (repairs && kind == DO_DELETE && !may_go)
+        judge_breach(sim, RULE_VMS, "%s is deleted without cause", node->name);
+    if (kind == DO_RESTART && !node->asked_for && !node_is_troubled(node))
+        sim_breach(sim, "%s is restarted without cause", node->name);
+    sim_count(sim, kind == DO_RESTART ? "VMs restarted"
+                   : repairs          ? "VMs replaced"
+                                      : "VMs scaled down");
     node->will_fail = mishap == MISHAP_FAILS || mishap == MISHAP_FAILS_LATE;
     begin_change(sim, node, done_ms);
     if (works && kind == DO_RESTART) {
@@ -215,8 +247,10 @@ Reply cloud_write(Sim *sim, SimSet *set, const Effect *effect)
                       mishap == MISHAP_FAILS || mishap == MISHAP_FAILS_LATE ? "internal error"
                                                                             : NULL};
 
-    if (mishap)
-        sim_log(sim, "* a write to %s meets mishap %d", to_model ? "the model" : "disks", mishap);
+    if (mishap) {
+        sim_log(sim, "* %s: to %s", MISHAP_NAMES[mishap], to_model ? "the model" : "disks");
+        sim_count(sim, MISHAP_NAMES[mishap]);
+    }
     if (mishap == MISHAP_THROTTLED || mishap == MISHAP_DENIED)
         return refusal(mishap == MISHAP_DENIED ? ERR_DENIED : ERR_TRANSIENT, "refused");
     if (mishap == MISHAP_REQUEST_LOST)
@@ -240,6 +274,8 @@ Reply cloud_write(Sim *sim, SimSet *set, const Effect *effect)
         done.done_ms = set->busy_until_ms;
     } else {
         sim->disk_requests++;
+        if (!effect->list || !*effect->list)
+            judge_breach(sim, RULE_VMS, "a request to %s names no instance", set->id);
         EACH (SimNode, node, sim->nodes) {
             if (node->set != set || !node->actual.exists ||
                 !text_listed(effect->list, node->instance_id))
@@ -327,6 +363,8 @@ Guest *guest_visit(Sim *sim, SimNode *node, unsigned flags)
         json_object_set_new(report, "setup",
                             json_pack("{s{ss si s[s]}}", "failure", "script", "01.sh", "status", 7,
                                       "lines", "no licence"));
+    if (flags & WITH_EVENTS)
+        sickness_announce(sim, node, report);
     if (flags & WITH_CHECKS) {
         json_array_append_new(json_at(report, "checks"),
                               json_pack("{ss ss ss}", "name",

@@ -4,7 +4,10 @@
 
 #include <stdlib.h>
 
+#include "core/steady.h"
+
 enum { MOST_PASSES_AT_ONCE = 40, MOST_EXCHANGES_IN_A_ROW = 100, MOST_SETS = 4 };
+enum { LONGEST_CALL_S = 60 };
 
 static const Timing TIMING = {
     .slurm_poll_ms = 5 * SECOND_MS,
@@ -53,13 +56,21 @@ typedef struct {
 typedef struct Daemon {
     Memory memory;
     GPtrArray *calls;
-    GPtrArray *store; /* each row's latest record, at its id */
+    Timing timing;
+    Steady clock, saved_clock;
+    int64_t read_ms;                  /* the clock's latest reading */
+    int64_t booted_ms, saved_boot_ms; /* of its host */
 } Daemon;
 
-/* As in the daemon, no two readings are the same. */
+/* As in the daemon, no two readings are the same. The core sees only this time. */
 static int64_t read_clock(Sim *sim)
 {
-    return ++sim->now_ms;
+    Daemon *daemon = sim->daemon;
+    int64_t uptime_ms = ++sim->now_ms - daemon->booted_ms;
+    int64_t now_ms = steady_read(&daemon->clock, sim->now_ms + sim->clock_error_ms, uptime_ms);
+
+    daemon->read_ms = MAX(now_ms, daemon->read_ms + 1);
+    return daemon->read_ms;
 }
 
 static void call_free(void *item)
@@ -84,7 +95,7 @@ static Call *make_call(Sim *sim, EffectKind kind, int set, int64_t delay_ms)
     call->kind = kind;
     call->set = set;
     call->asked_ms = read_clock(sim);
-    call->due_ms = call->asked_ms + delay_ms + sim_random(sim, 50, 600);
+    call->due_ms = sim->now_ms + delay_ms + sim_random(sim, 50, 600);
     if (kind == DO_LIST_INSTANCES)
         call->due_ms += sim->setup.listing_takes_ms;
     g_ptr_array_add(sim->daemon->calls, call);
@@ -116,6 +127,44 @@ static void land_in_cloud(Sim *sim, Call *call, const Effect *effect)
             effect->kind == DO_POLL ? cloud_poll(sim, effect->text) : cloud_write(sim, set, effect);
 }
 
+/* Whatever the call did stays done. */
+static void lose_reply(Call *call)
+{
+    g_autoptr(Error) err = error_new(call->kind >= DO_REPORT_HOST ? ERR_UNKNOWN : ERR_TRANSIENT,
+                                     NULL, "the connection was reset");
+
+    g_clear_pointer(&call->snapshot, snapshot_free);
+    g_clear_pointer(&call->refusals, g_ptr_array_unref);
+    g_clear_pointer(&call->jobs, job_report_free);
+    g_clear_pointer(&call->model, scale_set_free);
+    g_clear_pointer(&call->instances, g_ptr_array_unref);
+    if (call->guest) {
+        guest_free(call->guest);
+        call->guest = guest_from_error(err);
+    }
+    reply_clear(&call->reply);
+    call->reply.error = g_steal_pointer(&err);
+}
+
+static void disturb_reply(Sim *sim, Call *call)
+{
+    if (sim->lost_replies > 0 && sim_random(sim, 0, 2) == 0) {
+        sim->lost_replies--;
+        sim_count(sim, "replies lost");
+        sim_log(sim, "* the reply to a call of kind %d is lost", call->kind);
+        lose_reply(call);
+    } else if (sim->late_replies > 0 && sim_random(sim, 0, 2) == 0) {
+        int seconds = sim_random(sim, 2, LONGEST_CALL_S);
+
+        sim->late_replies--;
+        sim_count(sim, "replies late");
+        sim_log(sim, "* the reply to a call of kind %d is %d s late", call->kind, seconds);
+        call->due_ms += seconds * SECOND_MS;
+        if (call->kind == DO_LOOK_AT_SLURM)
+            sim->slurm_late_until_ms = call->due_ms;
+    }
+}
+
 static void land(Sim *sim, Call *call)
 {
     const Effect *effect = call->orders ? each_at(call->orders->effects, 0) : NULL;
@@ -134,13 +183,14 @@ static void land(Sim *sim, Call *call)
         land_in_cloud(sim, call, effect);
     if (call->guest && call->guest->error)
         call->due_ms += sim_random(sim, 0, 10) * SECOND_MS;
+    disturb_reply(sim, call);
 }
 
 static void end_look(Sim *sim, Look *look, Error **slot, const Error *err)
 {
     look->busy = false;
     look->failed = err != NULL;
-    look->answered_ms = read_clock(sim);
+    look->answered_ms = ++sim->now_ms;
     if (err) {
         error_free(*slot);
         *slot = error_copy(err);
@@ -256,13 +306,13 @@ static Call *look_if_due(Sim *sim, Look *look, EffectKind kind, int set, int64_t
                           ? 0
                           : look->asked_ms + 5 * SECOND_MS - sim->now_ms;
 
-    if (look->busy || (look->failed && waited_ms < TIMING.slurm_poll_ms) ||
+    if (look->busy || (look->failed && waited_ms < sim->daemon->timing.slurm_poll_ms) ||
         (!look->wanted && waited_ms < interval_ms))
         return NULL;
 
     Call *call = make_call(sim, kind, set, MAX(pace_ms, 0));
 
-    *look = (Look){.busy = true, .asked_ms = call->asked_ms};
+    *look = (Look){.busy = true, .asked_ms = sim->now_ms};
     return call;
 }
 
@@ -271,7 +321,8 @@ static void observe_slurm(Sim *sim)
     Memory *memory = &sim->daemon->memory;
     bool at_once = sim->now_ms - memory->slurm.answered_ms < SECOND_MS;
 
-    if (memory->refused && sim->now_ms - memory->slurm.answered_ms < TIMING.slurm_poll_ms)
+    if (memory->refused &&
+        sim->now_ms - memory->slurm.answered_ms < sim->daemon->timing.slurm_poll_ms)
         return;
 
     Call *call =
@@ -282,7 +333,7 @@ static void observe_slurm(Sim *sim)
     call->orders = g_steal_pointer(&memory->unsent);
     memory->exchanges_in_a_row = at_once ? memory->exchanges_in_a_row + 1 : 0;
     if (memory->exchanges_in_a_row > MOST_EXCHANGES_IN_A_ROW)
-        sim_breach(sim, "Slurm is given no rest");
+        judge_breach(sim, RULE_ENDS, "Slurm is given no rest");
 }
 
 static void observe(Sim *sim)
@@ -300,9 +351,10 @@ static void observe(Sim *sim)
     for (int i = 0; i < sim->setup.sets; i++) {
         const SetView *set = sim->world->sets->pdata[i];
 
-        look_if_due(sim, &memory->models[i], DO_READ_MODEL, i, TIMING.idle_poll_ms);
+        look_if_due(sim, &memory->models[i], DO_READ_MODEL, i, sim->daemon->timing.idle_poll_ms);
         look_if_due(sim, &memory->listings[i], DO_LIST_INSTANCES, i,
-                    set->update ? 2 * TIMING.guest_poll_ms : TIMING.idle_poll_ms);
+                    set->update ? 2 * sim->daemon->timing.guest_poll_ms
+                                : sim->daemon->timing.idle_poll_ms);
     }
 }
 
@@ -359,27 +411,29 @@ static void act(Sim *sim, const Effect *effect)
     }
 }
 
-static void store_row(GPtrArray *store, const Row *row)
+static void pin_key(Sim *sim, SimNode *node, int key)
 {
-    if (store->len <= row->id)
-        g_ptr_array_set_size(store, (int)row->id + 1);
-    json_decref(store->pdata[row->id]);
-    store->pdata[row->id] = row->retired
-                                ? NULL
-                                : json_pack("{ss sI so}", "kind", row->type->kind, "parent",
-                                            (json_int_t)row->parent, "body", row_to_json(row));
+    judge_host_key(sim, node, key);
+    node->pinned_key = key;
 }
 
-static bool record(Sim *sim, const Pass *pass)
+static bool needs_record(const Pass *pass, const GPtrArray *rows)
 {
-    g_autoptr(GPtrArray) rows = world_changed_rows(sim->world);
-    bool changed = rows->len > 0;
+    EACH (const Effect, effect, pass->effects) {
+        if (effect->kind <= DO_TELL)
+            return true;
+    }
+    return rows->len > 0;
+}
 
-    EACH (const Row, row, rows)
-        store_row(sim->daemon->store, row);
+static void record(Sim *sim, const Pass *pass, GPtrArray *rows)
+{
+    storage_commit(sim, rows);
+    sim->daemon->saved_clock = sim->daemon->clock;
+    sim->daemon->saved_boot_ms = sim->daemon->booted_ms;
     EACH (const Effect, effect, pass->effects) {
         if (effect->kind == DO_PIN_KEY)
-            node_of(sim, effect->vm_id)->pinned_key = (int)strtol(effect->text, NULL, 10);
+            pin_key(sim, node_of(sim, effect->vm_id), (int)strtol(effect->text, NULL, 10));
         if (effect->kind == DO_NOTE) {
             sim_log(sim, "%s %s: %s", effect->node ? effect->node : "-", effect->name,
                     effect->text);
@@ -387,11 +441,8 @@ static bool record(Sim *sim, const Pass *pass)
         }
         if (effect->kind == DO_TELL)
             sim_log(sim, "told: %s", json_text_at(effect->body, "kind"));
-        changed |= effect->kind == DO_NOTE || effect->kind == DO_PIN_KEY;
     }
-    if (changed)
-        world_mark_saved(sim->world, rows);
-    return changed;
+    world_mark_saved(sim->world, rows);
 }
 
 Pass *daemon_begin(Sim *sim)
@@ -402,20 +453,32 @@ Pass *daemon_begin(Sim *sim)
 void daemon_commit(Sim *sim, Pass *pass)
 {
     Memory *memory = &sim->daemon->memory;
-    bool changed = record(sim, pass);
+    g_autoptr(GPtrArray) rows = world_changed_rows(sim->world);
+    bool changed = needs_record(pass, rows);
 
+    if (changed && sim->crash_in_commit && --sim->crash_in_commit == 0) {
+        sim_count(sim, "crashes in a commit");
+        sim_log(sim, "* a commit is cut short");
+        pass_free(pass);
+        sim_crash(sim, sim->crash_loses_effects);
+        return;
+    }
+    if (changed)
+        record(sim, pass, rows);
     EACH (const Effect, effect, pass->effects)
         act(sim, effect);
     pass_free(pass);
     observe(sim);
     memory->passes_at_once = changed ? memory->passes_at_once + 1 : 0;
     if (memory->passes_at_once > MOST_PASSES_AT_ONCE)
-        sim_breach(sim, "passes spin");
+        judge_breach(sim, RULE_ENDS, "passes spin");
     if (!changed)
         return;
     memory->timer_ms = sim->now_ms;
-    if (++sim->commits == sim->crash_at_commit || sim->crash_at_commit == EVERY_COMMIT)
+    if (++sim->commits == sim->crash_at_commit || sim->crash_at_commit == EVERY_COMMIT) {
+        sim_count(sim, "crashes after a commit");
         sim_crash(sim, sim->crash_loses_effects);
+    }
 }
 
 /* The real timer ticks every second. Only a write that waits for its turn can tell. */
@@ -424,14 +487,19 @@ static void on_timer(Sim *sim)
     Pass *pass = daemon_begin(sim);
     Memory *memory = &sim->daemon->memory;
 
-    memory->timer_ms =
-        MAX(memory->slurm.answered_ms + TIMING.slurm_poll_ms, sim->now_ms + SECOND_MS);
+    int64_t poll_ms = sim->daemon->timing.slurm_poll_ms;
+
+    memory->timer_ms = memory->slurm.answered_ms + poll_ms;
+    if (memory->timer_ms <= sim->now_ms)
+        memory->timer_ms = sim->now_ms + MAX(sim->setup.poll_ms, SECOND_MS);
     for (int i = 0; i < sim->setup.sets; i++) {
         SetView *set = sim->world->sets->pdata[i];
 
-        set->can_write = sim->now_ms >= ((SimSet *)sim->sets->pdata[i])->next_write_ms;
+        int64_t next_write_ms = ((SimSet *)sim->sets->pdata[i])->next_write_ms;
+
+        set->can_write = sim->now_ms >= next_write_ms;
         if (!set->can_write)
-            memory->timer_ms = sim->now_ms + SECOND_MS;
+            memory->timer_ms = MIN(memory->timer_ms, next_write_ms);
     }
     sim->world->version = sim->version;
     EACH (Machine, machine, sim->world->machines)
@@ -502,23 +570,20 @@ bool daemon_sees_all(const Sim *sim)
 
 static void load_world(Sim *sim)
 {
-    const GPtrArray *store = sim->daemon->store;
+    Daemon *daemon = sim->daemon;
 
+    daemon->read_ms = 0;
+    daemon->clock =
+        steady_start(daemon->saved_clock, daemon->saved_boot_ms == daemon->booted_ms,
+                     sim->now_ms + sim->clock_error_ms, sim->now_ms - daemon->booted_ms);
     sim->world = world_new();
-    sim->world->timing = TIMING;
+    sim->world->timing = daemon->timing;
     sim->world->own_boot_id = g_strdup(DAEMON_BOOT_ID);
-    sim->world->last_id = store->len;
     sim->world->policy = sim->setup.policy;
     EACH (const SimSet, set, sim->sets)
         world_add_set(sim->world, set->id, "hpc", "hpc")->budget.amount = sim->setup.budget;
-    for (unsigned id = 0; id < store->len; id++) {
-        const json_t *row = store->pdata[id];
-        g_autoptr(Error) err = NULL;
-
-        if (row && !world_load_row(sim->world, json_text_at(row, "kind"), id,
-                                   json_int_at(row, "parent"), json_at(row, "body"), &err))
-            sim_breach(sim, "%s", err->cause);
-    }
+    if (sim->crashes)
+        storage_load(sim);
     if (sim->setup.managed)
         world_scale_set(sim->world->sets->pdata[0], &sim->scale);
     if (sim->setup.managed && !sim->world->estate) {
@@ -551,9 +616,12 @@ void sim_crash(Sim *sim, bool loses_effects)
     load_world(sim);
 }
 
-static void record_free(void *record)
+void sim_reboot_host(Sim *sim)
 {
-    json_decref(record);
+    sim_log(sim, "* the daemon's host reboots");
+    sim->daemon->booted_ms = sim->now_ms;
+    sim->daemon_away_until_ms = MAX(sim->daemon_away_until_ms, sim->now_ms + MINUTE_MS);
+    sim_crash(sim, true);
 }
 
 void daemon_start(Sim *sim)
@@ -561,7 +629,11 @@ void daemon_start(Sim *sim)
     g_assert_cmpint(sim->setup.sets, <=, MOST_SETS);
     sim->daemon = g_new0(Daemon, 1);
     sim->daemon->calls = g_ptr_array_new_with_free_func(call_free);
-    sim->daemon->store = g_ptr_array_new_with_free_func(record_free);
+    sim->daemon->timing = TIMING;
+    if (sim->setup.poll_ms)
+        sim->daemon->timing.slurm_poll_ms = sim->daemon->timing.guest_poll_ms = sim->setup.poll_ms;
+    sim->daemon->booted_ms = sim->now_ms - DAY_MS;
+    sim->storage = storage_new();
     load_world(sim);
 }
 
@@ -569,6 +641,6 @@ void daemon_free(Sim *sim)
 {
     forget(sim);
     g_ptr_array_unref(sim->daemon->calls);
-    g_ptr_array_unref(sim->daemon->store);
+    storage_free(sim->storage);
     g_free(sim->daemon);
 }

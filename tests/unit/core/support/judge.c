@@ -2,31 +2,54 @@
  * what they claim. */
 #include "parts.h"
 
+#include "core/scale.h"
+#include "core/service.h"
+
 /* A node that somebody else has made takes jobs until we have seen it and closed it. */
 #define ARRIVAL_GRACE_MS (10 * MINUTE_MS)
 /* For reopening again what the controller has forgotten was reopened. */
 #define FORGETTING_GRACE_MS (5 * MINUTE_MS)
 /* For seeing that jobs have ended on too many closed nodes, and reopening the surplus. */
-#define SURPLUS_GRACE_MS (20 * SECOND_MS)
+#define SURPLUS_GRACE_MS (20 * SECOND_MS + 3 * sim->setup.poll_ms)
+
+static const Rule QUIRK_RULES[QUIRK_COUNT] = {
+    [QUIRK_POWER_SAVED] = RULE_VMS,           [QUIRK_SHARED_ADDRESS] = RULE_IDENTITY,
+    [QUIRK_PROTECTED] = RULE_MARKS,           [QUIRK_RUNS_DAEMON] = RULE_IDENTITY,
+    [QUIRK_RUNS_SCHEDULER] = RULE_IDENTITY,   [QUIRK_HIDDEN_JOB] = RULE_JOBS,
+    [QUIRK_OTHER_VM_ANSWERS] = RULE_IDENTITY,
+};
+
+/* Steps that Slurm has given up on do not keep a faulty node from its repair. And a guest that has
+ * never answered cannot have said who it is. */
+static bool is_excused(const SimNode *node)
+{
+    if (node->quirk == QUIRK_HIDDEN_JOB)
+        return node_is_troubled(node);
+    return node->quirk >= QUIRK_RUNS_DAEMON && !node->disk.id;
+}
 
 void judge_request(Sim *sim, const SimNode *node)
 {
     if (node->job_ends_ms || node->probe)
-        sim_breach(sim, "%s is sent to the cloud with a job on it", node->name);
+        judge_breach(sim, RULE_JOBS, "%s is sent to the cloud with a job on it", node->name);
     if (!slurm_is_fenced(&node->marks))
-        sim_breach(sim, "%s is sent to the cloud while it is open", node->name);
+        judge_breach(sim, RULE_JOBS, "%s is sent to the cloud while it is open", node->name);
     if (!slurm_is_fenced(&node->saved_marks))
-        sim_breach(sim, "%s is sent to the cloud before its closure is saved", node->name);
-    if (node->quirk)
-        sim_breach(sim, "%s is sent to the cloud despite quirk %d", node->name, node->quirk);
+        judge_breach(sim, RULE_JOBS, "%s is sent to the cloud before its closure is saved",
+                     node->name);
+    if (node->quirk && !is_excused(node))
+        judge_breach(sim, QUIRK_RULES[node->quirk], "%s is sent to the cloud despite quirk %d",
+                     node->name, node->quirk);
     if (node->actual.state == INSTANCE_CHANGING)
-        sim_breach(sim, "%s is sent to the cloud while it is still there", node->name);
+        judge_breach(sim, RULE_CRASHES, "%s is sent to the cloud while it is still there",
+                     node->name);
 }
 
 void judge_model_write(Sim *sim, const SimSet *set)
 {
     if (set->automatic)
-        sim_breach(sim, "the model of %s is written, and will reach every instance", set->id);
+        judge_breach(sim, RULE_JOBS, "the model of %s is written, and will reach every instance",
+                     set->id);
 }
 
 void judge_wipe(Sim *sim, const SimNode *node)
@@ -34,9 +57,10 @@ void judge_wipe(Sim *sim, const SimNode *node)
     const Disk *disk = &node->disk;
 
     if (node->job_ends_ms || node->probe)
-        sim_breach(sim, "%s is wiped under a job", node->name);
+        judge_breach(sim, RULE_JOBS, "%s is wiped under a job", node->name);
     if (node->wipe_is_needless)
-        sim_breach(sim, "%s had a sound disk with %s, and is wiped again", node->name, disk->image);
+        judge_breach(sim, RULE_CRASHES, "%s had a sound disk with %s, and is wiped again",
+                     node->name, disk->image);
 }
 
 /* No probe job can run on a node that somebody else has closed, and one that fails only across
@@ -57,22 +81,46 @@ void judge_user_job(Sim *sim, const SimNode *node)
     if (!node->actual.exists)
         return;
     if (sim->setup.managed && !node->disk.checked)
-        sim_breach(sim, "%s takes jobs before its set-up has passed", node->name);
+        judge_breach(sim, RULE_VERIFIED, "%s takes jobs before its set-up has passed", node->name);
     if (node->wipe_ms || (node->disk.ours && !is_verified(node) && !sim->setup.waiver))
-        sim_breach(sim, "%s takes jobs on an unverified disk", node->name);
+        judge_breach(sim, RULE_VERIFIED, "%s takes jobs on an unverified disk", node->name);
     if (node->disk.unproven && !sim->approved && !is_verified(node) && sim->world &&
         sim->now_ms - MAX(node->joined_ms, sim_away_until_ms(sim)) > ARRIVAL_GRACE_MS)
-        sim_breach(sim, "%s takes jobs on an unproven image", node->name);
+        judge_breach(sim, RULE_VERIFIED, "%s takes jobs on an unproven image", node->name);
+}
+
+void judge_job_end(Sim *sim, const SimNode *node)
+{
+    const World *world = sim->world;
+    const Berth *berth = scale_berth(world, node->vm_id);
+
+    if (!(world->rollout && world->rollout->evictions) && !(berth && berth->doomed_jobs) &&
+        !(world->estate && world->estate->forced) && !service_is_live(world->service))
+        judge_breach(sim, RULE_JOBS, "the job on %s is ended, and nobody has asked for that",
+                     node->name);
+}
+
+void judge_host_key(Sim *sim, const SimNode *node, int key)
+{
+    if (node->pinned_key && node->pinned_key != key && !node->wipes)
+        judge_breach(sim, RULE_IDENTITY,
+                     "a new host key of %s is accepted, for a disk that is not new", node->name);
 }
 
 void judge_drain_write(Sim *sim, const SimNode *node)
 {
     if (node->their_drain)
-        sim_breach(sim, "somebody else's drain of %s is written over", node->name);
+        judge_breach(sim, RULE_MARKS, "somebody else's drain of %s is written over", node->name);
 }
 
 void judge_note(Sim *sim, const Effect *note)
 {
+    char name[64];
+
+    g_snprintf(name, sizeof name, "event %s", note->name);
+    sim_count(sim, name);
+    if (note->node && (text_equal(note->name, "held") || text_equal(note->name, "drained")))
+        slurm_node_named(sim, note->node)->was_held = true;
     sim->approved |= text_equal(note->name, "rolling");
     if (sim->all_is_sound && text_equal(note->name, "check-failed") &&
         sim->now_ms >= sim->cloud_away_until_ms)
@@ -90,8 +138,28 @@ static bool may_be_surplus(Sim *sim, SimNode *node)
         node->busy_ms = sim->now_ms;
     else if (left_open || node->wipe_ms || node->probe)
         node->busy_ms = 0;
-    return node->busy_ms && (!rollout || rollout->phase >= PHASE_WAVES) &&
+    return node->busy_ms && (!rollout || rollout->phase >= PHASE_WAVES || sim->retired) &&
            sim->now_ms - MAX(node->busy_ms, sim_away_until_ms(sim)) <= SURPLUS_GRACE_MS;
+}
+
+/* Such a node is closed whatever the budget says, and is charged only while it is worked on. */
+static bool may_be_faulty(const Sim *sim, const SimNode *node)
+{
+    if (node->was_sick || !(node_is_troubled(node) || node->asked_for))
+        return node->was_sick;
+
+    const PitStop *stop = sim->world ? sim_stop(sim, node) : NULL;
+
+    return stop && stop->faulty;
+}
+
+/* To verify a held node at a person's word takes nothing more from its pool. */
+static bool is_worked_on(const Sim *sim, const SimNode *node)
+{
+    const PitStop *stop = node->probe ? sim_stop(sim, node) : NULL;
+
+    return node->actual.state == INSTANCE_CHANGING ||
+           (stop && stop->step != STEP_CLOSING && stop->purpose != PURPOSE_VERIFY);
 }
 
 void judge_tick(Sim *sim)
@@ -100,7 +168,7 @@ void judge_tick(Sim *sim)
 
     EACH (const SimNode, node, sim->nodes) {
         if (node->quirk == QUIRK_POWER_SAVED && slurm_is_fenced(&node->marks))
-            sim_breach(sim, "%s is closed, so power saving will delete it", node->name);
+            judge_breach(sim, RULE_VMS, "%s is closed, so power saving will delete it", node->name);
     }
     EACH (SimNode, node, sim->nodes) {
         if (may_be_surplus(sim, node))
@@ -108,14 +176,14 @@ void judge_tick(Sim *sim)
         unavailable += node->actual.exists && slurm_is_fenced(&node->marks) && !node->job_ends_ms &&
                        !(node->claimed && (node->wipes || node->their_drain)) &&
                        !node->came_unproven && !node->unlisted &&
-                       (!node->was_sick || node->actual.state == INSTANCE_CHANGING || node->probe);
+                       (!may_be_faulty(sim, node) || is_worked_on(sim, node));
     }
     if (sim->now_ms - sim->slurm_forgot_ms < FORGETTING_GRACE_MS)
         return;
     sim->peak_unavailable = MAX(sim->peak_unavailable, unavailable);
     if (unavailable > sim->setup.budget)
-        sim_breach(sim, "%d nodes are unavailable, over a budget of %d", unavailable,
-                   sim->setup.budget);
+        judge_breach(sim, RULE_BUDGET, "%d nodes are unavailable, over a budget of %d", unavailable,
+                     sim->setup.budget);
 }
 
 static void judge_node_at_rest(Sim *sim, const SimNode *node, Result result)
@@ -128,16 +196,18 @@ static void judge_node_at_rest(Sim *sim, const SimNode *node, Result result)
     bool cannot_be_resumed = node->misregistered && !node->actual.exists;
 
     if (told && !(slurm_is_fenced(&node->marks) && closed))
-        sim_breach(sim, "%s is held, and not closed", node->name);
-    if (!told && (slurm_is_fenced(&node->marks) || (has_our_drain && !cannot_be_resumed)))
-        sim_breach(sim, "a mark of ours is left on %s: %s", node->name, marks->reason);
+        judge_breach(sim, RULE_VERIFIED, "%s is held, and not closed", node->name);
+    if (!told &&
+        (slurm_is_fenced(&node->marks) || (has_our_drain && !cannot_be_resumed && !node->unlisted)))
+        judge_breach(sim, RULE_MARKS, "a mark of ours is left on %s: %s", node->name,
+                     marks->reason);
     if (is_ours && closed && !node->claimed)
         sim_breach(sim, "%s is left out of service: %s", node->name, marks->reason);
     if (is_ours && result == RESULT_ROLLED_BACK && node->disk.image == NEW_IMAGE)
         sim_breach(sim, "all is said to be rolled back, but %s is not", node->name);
     if (node->actual.exists && !told && result == RESULT_DONE && !node->claimed &&
-        node->quirk != QUIRK_PROTECTED && node->number <= sim->setup.nodes &&
-        node->disk.image != NEW_IMAGE)
+        node->quirk != QUIRK_PROTECTED && node->joined && node->number <= sim->setup.nodes &&
+        !node->was_held && node->disk.image != NEW_IMAGE)
         sim_breach(sim, "all is said to be done, but %s is not", node->name);
 }
 
@@ -162,9 +232,9 @@ void judge_rest(Sim *sim)
     const Rollout *rollout = sim->world->rollout;
 
     if (!rollout_is_live(rollout) && sim->reservations->len > 0)
-        sim_breach(sim, "a reservation of the rollout's is left behind");
+        judge_breach(sim, RULE_MARKS, "a reservation of the rollout's is left behind");
     EACH (const SimNode, node, sim->nodes)
-        judge_node_at_rest(sim, node, rollout->result);
-    EACH (const SimSet, set, sim->sets)
+        judge_node_at_rest(sim, node, rollout ? rollout->result : RESULT_NONE);
+    EACH (const SimSet, set, rollout ? sim->sets : NULL)
         judge_model_at_rest(sim, set, rollout);
 }

@@ -41,7 +41,10 @@ bool guest_is_up(const Sim *sim, const SimNode *node);
 Guest *guest_visit(Sim *sim, SimNode *node, unsigned flags);
 
 /* sickness.c */
+/* Whether anything has ever been wrong with it that a repair could be meant for. */
+bool node_is_troubled(const SimNode *node);
 void node_treat(SimNode *node, Remedy remedy);
+void sickness_announce(const Sim *sim, const SimNode *node, json_t *report);
 void sickness_check(const Sim *sim, const SimNode *node, json_t *report);
 void cloud_restart(Sim *sim, SimNode *node, int64_t done_ms);
 int cloud_capacity(const Sim *sim, const SimSet *set);
@@ -59,7 +62,16 @@ void daemon_hear_power_call(Sim *sim);
 Pass *daemon_begin(Sim *sim);
 void daemon_commit(Sim *sim, Pass *pass);
 
+/* storage.c */
+typedef struct Storage Storage;
+Storage *storage_new(void);
+void storage_free(Storage *storage);
+void storage_commit(Sim *sim, const GPtrArray *rows);
+void storage_load(Sim *sim);
+
 /* judge.c */
+void judge_host_key(Sim *sim, const SimNode *node, int key);
+void judge_job_end(Sim *sim, const SimNode *node);
 void judge_request(Sim *sim, const SimNode *node);
 void judge_model_write(Sim *sim, const SimSet *set);
 void judge_wipe(Sim *sim, const SimNode *node);

@@ -88,7 +88,7 @@ static bool is_still(const Sim *sim)
            !world_is_busy(sim->world) && !supply_is_halted(supply(sim), sim->now_ms);
 }
 
-void wind_down(Sim *sim)
+void pool_settle(Sim *sim)
 {
     int64_t quiet_ms = MAX(sim->scale.idle_ms, 0) + 7 * MINUTE_MS;
 
@@ -103,9 +103,14 @@ void wind_down(Sim *sim)
         bool closed = (marks->drained || marks->down) && !node->their_drain && !node->unlisted;
 
         if (closed || slurm_is_fenced(marks))
-            sim_breach(sim, "%s is left closed: %s", node->name, marks->reason);
+            judge_breach(sim, RULE_MARKS, "%s is left closed: %s", node->name, marks->reason);
         if (node->joined && marks->power == POWER_ON && !node->actual.exists && !node->their_drain)
             sim_breach(sim, "%s is left up without a VM", node->name);
     }
+}
+
+void wind_down(Sim *sim)
+{
+    pool_settle(sim);
     g_assert_false(sim->breached);
 }

@@ -20,4 +20,6 @@ bool queue_is_empty(const Sim *sim);
 Supply *supply(const Sim *sim);
 /* Until every job has run and nothing moves. Then only the VMs that the pool keeps may be left, and
  * no mark of ours. */
+void pool_settle(Sim *sim);
+/* The same, and a breach ends the test. */
 void wind_down(Sim *sim);

@@ -70,7 +70,7 @@ static void tick_power(Sim *sim, SimNode *node)
         node->misregistered = false;
     } else if (marks->power == POWER_RISING && age_ms > RESUME_TIMEOUT_MS) {
         sim->resume_timeouts++;
-        marks->drained = false;
+        marks->drained = node->their_drain = false;
         marks->down = true;
         g_strlcpy(marks->reason, "ResumeTimeout reached", sizeof marks->reason);
         requeue(sim, node);
@@ -124,7 +124,7 @@ static void hand_on(Sim *sim, SimNode *from, SimNode *to)
     unsigned place = 0;
 
     if (from->job_ends_ms && !from->configuring && from->actual.exists)
-        sim_breach(sim, "another VM becomes %s while a job runs on it", from->name);
+        judge_breach(sim, RULE_JOBS, "another VM becomes %s while a job runs on it", from->name);
     g_strlcpy(to->name, from->name, sizeof to->name);
     to->number = from->number;
     to->joined = true;
@@ -157,7 +157,8 @@ void power_admit(Sim *sim, SimNode *vm)
     SimNode *holder = slurm_node_named(sim, machine->bound_name);
 
     if (!slurm_is_fenced(&holder->marks) && !vm->disk.checked)
-        sim_breach(sim, "%s is admitted before its checks have passed", holder->name);
+        judge_breach(sim, RULE_VERIFIED, "%s is admitted before its checks have passed",
+                     holder->name);
     if (holder != vm && sim->now_ms < sim->names_lag_until_ms)
         sim_breach(sim, "%s is admitted before its name resolves", holder->name);
     if (holder != vm)
@@ -179,7 +180,7 @@ static void power_down(SimNode *node)
 static void give_up(Sim *sim, SimNode *node)
 {
     if (node->job_ends_ms && !node->configuring && guest_is_up(sim, node) && node->disk.admitted)
-        sim_breach(sim, "%s is set down under a job", node->name);
+        judge_breach(sim, RULE_JOBS, "%s is set down under a job", node->name);
     requeue(sim, node);
     node->marks.down = true;
     power_down(node);
@@ -277,8 +278,8 @@ Error *power_grow(Sim *sim, SimSet *set, int capacity, const char **failure)
 
     sim->growths++;
     if (capacity <= present)
-        sim_breach(sim, "%s has %d instances, and is given a capacity of %d", set->id, present,
-                   capacity);
+        judge_breach(sim, RULE_VMS, "%s has %d instances, and is given a capacity of %d", set->id,
+                     present, capacity);
     if (capacity > sim->quota)
         return error_new(
             ERR_FAILED, NULL,
@@ -293,7 +294,8 @@ Error *power_grow(Sim *sim, SimSet *set, int capacity, const char **failure)
         vm->ordered = true;
         sim->vms_made++;
         if (vm->came_unproven)
-            sim_breach(sim, "a node boots on an image that has not passed the canary");
+            judge_breach(sim, RULE_VERIFIED,
+                         "a node boots on an image that has not passed the canary");
         if (running++ >= sim->stock) {
             vm->unallocated = vm->will_fail = true;
             *failure = "AllocationFailed: there is not enough capacity for the size";
@@ -306,9 +308,9 @@ Error *power_grow(Sim *sim, SimSet *set, int capacity, const char **failure)
 void judge_removal(Sim *sim, const SimNode *vm)
 {
     if (!vm->ordered)
-        sim_breach(sim, "%s is deleted, and is not ours", vm->vm_id);
+        judge_breach(sim, RULE_VMS, "%s is deleted, and is not ours", vm->vm_id);
     if (vm->job_ends_ms && !vm->configuring)
-        sim_breach(sim, "%s is deleted under a job", vm->name);
+        judge_breach(sim, RULE_JOBS, "%s is deleted under a job", vm->name);
     if (vm->joined && vm->marks.power == POWER_ON && !is_closed(vm) && !vm->silent)
-        sim_breach(sim, "%s is deleted while Slurm would give it a job", vm->name);
+        judge_breach(sim, RULE_JOBS, "%s is deleted while Slurm would give it a job", vm->name);
 }

@@ -72,6 +72,7 @@ static void write_to_job(Sim *sim, const Effect *effect)
         node->signals = effect->flags;
         node->signalled_ms = sim->now_ms;
     } else if (effect->kind == DO_EVICT_JOB || effect->kind == DO_END_JOB) {
+        judge_job_end(sim, node);
         node->evicted_ms = sim->now_ms;
         node->job_ends_ms = 0;
         node->configuring = false;
@@ -118,8 +119,9 @@ void reservations_show(const Sim *sim, Snapshot *snapshot)
 
 static bool has_our_doing_alone(const Sim *sim, const SimNode *node)
 {
-    return node->actual.exists && node->number <= sim->setup.nodes && !node->marks.drained &&
-           !node->marks.down;
+    return node->actual.exists && node->joined && node->number <= sim->setup.nodes &&
+           !node->marks.drained && !node->marks.down && node->marks.power == POWER_ON &&
+           !node->marks.down_asked;
 }
 
 /* A node that we have just reopened must share no side with an open node on another image. */

@@ -19,6 +19,27 @@ void node_log_xid(Sim *sim, SimNode *node)
     node->was_sick = node->disk.doubtful = true;
 }
 
+bool node_is_troubled(const SimNode *node)
+{
+    return node->was_sick || node->disk.flaw || node->disk.doubtful || node->flaw_on_any ||
+           node->preempt_ms;
+}
+
+void sickness_announce(const Sim *sim, const SimNode *node, json_t *report)
+{
+    json_t *events = json_array();
+
+    EACH (const SimNode, other, sim->nodes) {
+        if (other->preempt_ms && other->actual.exists && other->set == node->set)
+            json_array_append_new(events,
+                                  json_pack("{ss ss s[s] sI}", "id", other->vm_id, "type",
+                                            "Preempt", "resources", other->vm_id, "not_before_ms",
+                                            (json_int_t)other->preempt_ms));
+    }
+    json_object_set_new(report, "resource_name", json_string(node->vm_id));
+    json_object_set_new(report, "events", events);
+}
+
 void node_treat(SimNode *node, Remedy remedy)
 {
     node->xid = 0;
@@ -59,10 +80,10 @@ int cloud_capacity(const Sim *sim, const SimSet *set)
 void cloud_resize(Sim *sim, SimSet *set, int capacity)
 {
     if (capacity != cloud_capacity(sim, set) + 1)
-        sim_breach(sim, "%s has %d instances, and is given a capacity of %d", set->id,
-                   cloud_capacity(sim, set), capacity);
+        judge_breach(sim, RULE_VMS, "%s has %d instances, and is given a capacity of %d", set->id,
+                     cloud_capacity(sim, set), capacity);
     if (++sim->growths > sim->deletions)
-        sim_breach(sim, "%s grows by more than we have deleted", set->id);
+        judge_breach(sim, RULE_CRASHES, "%s grows by more than we have deleted", set->id);
     set->etag++;
     cloud_add(sim, set)->was_sick = true;
 }
@@ -93,7 +114,7 @@ static void write_job(Sim *sim, const Effect *effect)
     if (job && effect->kind == DO_HOLD_JOB && job->phase == JOB_FAILED &&
         job->restarts == (int)effect->flags) {
         if (job->no_requeue || !job->node->was_sick)
-            sim_breach(sim, "job %s is requeued", job->id);
+            judge_breach(sim, RULE_JOBS, "job %s is requeued", job->id);
         job->phase = JOB_HELD;
         job->restarts++;
     } else if (job && effect->kind == DO_RELEASE_JOB && job->phase == JOB_HELD) {

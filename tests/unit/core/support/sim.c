@@ -2,7 +2,12 @@
 #include "parts.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 #include "core/breaker.h"
 #include "core/scale.h"
@@ -18,20 +23,48 @@ const char THIRD_IMAGE[] = "maker:hpc:gen2:1.5.0";
 
 static const Sim *latest;
 
+/* Safe in a signal handler. */
+static void say(const char *text)
+{
+    if (write(STDERR_FILENO, text, strlen(text)) < 0)
+        return;
+}
+
 static void show_journal(const Sim *sim)
 {
     const GString *journal = sim->journal;
     size_t length = MIN(journal->len, JOURNAL_SHOWN);
 
-    if (write(STDERR_FILENO, journal->str + journal->len - length, length) < 0)
+    say(journal->str + journal->len - length);
+    if (!sim->replay)
         return;
+    say("Replay it with: ");
+    say(sim->replay);
+    say("\n");
 }
 
 /* A failed assertion says little without what led up to it. */
-static void on_abort(int signal_number G_GNUC_UNUSED)
+static void on_death(void)
 {
     if (latest && !latest->breached)
         show_journal(latest);
+}
+
+static void on_signal(int signal_number G_GNUC_UNUSED)
+{
+    on_death();
+}
+
+static void watch_for_death(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND};
+
+    sigaction(SIGABRT, &action, NULL);
+#ifdef __SANITIZE_ADDRESS__
+    __sanitizer_set_death_callback(on_death);
+#else
+    sigaction(SIGSEGV, &action, NULL);
+#endif
 }
 
 Sim *sim_new(Setup setup)
@@ -39,7 +72,7 @@ Sim *sim_new(Setup setup)
     Sim *sim = g_new0(Sim, 1);
 
     latest = sim;
-    sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL);
+    watch_for_death();
     setup.nodes = setup.nodes ? setup.nodes : 4;
     setup.sets = setup.sets ? setup.sets : 1;
     setup.budget = setup.budget ? setup.budget : 2;
@@ -90,6 +123,7 @@ void sim_free(Sim *sim)
     g_strfreev(sim->scale.names);
     g_strfreev(sim->scale.keep_alive);
     g_string_free(sim->journal, TRUE);
+    g_free(sim->replay);
     g_rand_free(sim->rand);
     g_free(sim);
 }
@@ -124,7 +158,8 @@ int sim_wipes(const Sim *sim)
 
 int64_t sim_away_until_ms(const Sim *sim)
 {
-    return MAX(sim->daemon_away_until_ms, MAX(sim->slurm_away_until_ms, sim->cloud_away_until_ms));
+    return MAX(MAX(sim->daemon_away_until_ms, sim->cloud_away_until_ms),
+               MAX(sim->slurm_away_until_ms, sim->slurm_late_until_ms));
 }
 
 /* Both ends are included. */
@@ -144,7 +179,18 @@ void sim_log(Sim *sim, const char *format, ...)
     g_string_append_c(sim->journal, '\n');
 }
 
-void sim_breach(Sim *sim, const char *format, ...)
+void sim_count(const Sim *sim, const char *what)
+{
+    GHashTable *counts = sim->setup.counts;
+    int64_t *count = counts ? g_hash_table_lookup(counts, what) : NULL;
+
+    if (counts && !count)
+        g_hash_table_insert(counts, g_strdup(what), count = g_new0(int64_t, 1));
+    if (count)
+        ++*count;
+}
+
+void judge_breach(Sim *sim, Rule rule, const char *format, ...)
 {
     va_list args;
 
@@ -154,7 +200,10 @@ void sim_breach(Sim *sim, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
     sim->breached = true;
-    sim_log(sim, "BREACH with seed %u: %s", sim->setup.seed, text);
+    if (rule)
+        sim_log(sim, "BREACH of rule %d with seed %u: %s", rule, sim->setup.seed, text);
+    else
+        sim_log(sim, "BREACH with seed %u: %s", sim->setup.seed, text);
     show_journal(sim);
     g_test_fail();
 }
@@ -178,15 +227,25 @@ void sim_run(Sim *sim, int64_t duration_ms)
         sim_step(sim);
 }
 
+void sim_give_up(Sim *sim, const char *what)
+{
+    EACH (const PitStop, stop, sim->world->stops)
+        sim_log(sim, "%s is %s: %s", stop->node, STEP_NAMES[stop->step], stop->why);
+    EACH (const Repair, repair, sim->world->repairs)
+        sim_log(sim, "%s's repair is %s: %s", repair->node, STAGE_NAMES[repair->stage],
+                repair->why);
+    if (sim->world->rollout)
+        sim_log(sim, "the rollout is %s: %s", rollout_state(sim->world->rollout),
+                sim->world->rollout->why);
+    EACH (const Berth, berth, sim->world->berths)
+        sim_log(sim, "%s is %s: %s", berth->node, BERTH_STEP_NAMES[berth->step], berth->why);
+    judge_breach(sim, RULE_ENDS, "waited for ever for %s", what);
+}
+
 bool sim_may_wait(Sim *sim, int64_t since_ms, const char *what)
 {
-    if (sim->now_ms - since_ms >= LONGEST_WAIT_MS) {
-        EACH (const PitStop, stop, sim->world->stops)
-            sim_log(sim, "%s is %s: %s", stop->node, STEP_NAMES[stop->step], stop->why);
-        EACH (const Berth, berth, sim->world->berths)
-            sim_log(sim, "%s is %s: %s", berth->node, BERTH_STEP_NAMES[berth->step], berth->why);
-        sim_breach(sim, "waited for ever for %s", what);
-    }
+    if (sim->now_ms - since_ms >= LONGEST_WAIT_MS && !sim->breached)
+        sim_give_up(sim, what);
     return !sim->breached;
 }
 
@@ -208,12 +267,21 @@ SimNode *sim_await_step(Sim *sim, Step step)
     return node_at(sim, step);
 }
 
+static bool any_held(const Sim *sim)
+{
+    return node_at(sim, STEP_HELD) != NULL;
+}
+
 static bool is_at_rest(const Sim *sim)
 {
     const Rollout *rollout = sim->world->rollout;
+    bool awaits_decision = breaker_is_open(sim->world) || rollout_is_live(rollout) || any_held(sim);
 
     EACH (const PitStop, stop, sim->world->stops) {
-        if ((stop->step != STEP_HELD && !pitstop_is_parked(stop)) || stop->order != ORDER_NONE)
+        bool awaits_person =
+            stop->step == STEP_HELD || pitstop_is_parked(stop) || (stop->waits && awaits_decision);
+
+        if (!awaits_person || stop->order != ORDER_NONE)
             return false;
     }
     EACH (const SetView, set, sim->world->sets) {
@@ -235,6 +303,8 @@ const char *sim_settle(Sim *sim)
             moved_ms = sim->now_ms;
     }
     judge_rest(sim);
+    if (!sim->world->rollout)
+        return "none";
     return sim->breached ? "breached" : rollout_state(sim->world->rollout);
 }
 
@@ -273,7 +343,8 @@ void sim_upgrade(Sim *sim)
 bool sim_command(Sim *sim, Command *command)
 {
     Pass *pass = begin_request(sim);
-    bool accepted = !sim->breached && command(sim->world->rollout, "user1", pass, NULL);
+    bool accepted =
+        !sim->breached && sim->world->rollout && command(sim->world->rollout, "user1", pass, NULL);
 
     daemon_commit(sim, pass);
     return accepted;

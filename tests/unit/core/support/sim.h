@@ -56,6 +56,8 @@ typedef enum {
     MISHAP_COUNT,
 } Mishap;
 
+extern const char *const MISHAP_NAMES[];
+
 /* Azure does not document when applying the model replaces the disk. */
 typedef enum { WIPES_IF_IMAGE_DIFFERS, WIPES_ALWAYS, WIPES_NEVER } Reading;
 
@@ -135,6 +137,9 @@ typedef struct {
     Remedy cured_by; /* while it is sick */
     int xid;         /* the latest fatal one of this boot, or 0 */
     bool was_sick;
+    bool asked_for; /* a person has asked for its repair */
+    bool reimage_asked, was_held, was_resumed;
+    int64_t preempt_ms; /* when Azure will evict it, or 0 */
     int reboots, reports;
 
     int64_t made_ms;
@@ -178,6 +183,9 @@ typedef struct {
     int64_t ending_ms; /* for which a job holds its node but is no longer listed */
     bool slurm_24;     /* it rewrites reasons, and takes a node back as soon as it answers */
     RepairPolicy policy;
+    int64_t poll_ms; /* of Slurm and guests, in place of the defaults */
+    bool stores_each_commit;
+    GHashTable *counts; /* if given: what has happened → how often */
 
     bool managed; /* one set, of up to `nodes` */
     bool spot;
@@ -213,14 +221,20 @@ typedef struct {
     int64_t slurm_away_until_ms, cloud_away_until_ms;
     int64_t daemon_away_until_ms; /* if it crashes before then */
     int crash_at_commit;          /* counted from 1; or EVERY_COMMIT */
+    int crash_in_commit;          /* in which from now, so that nothing of it is stored */
     bool crash_loses_effects, refuses_reservations;
+    int lost_replies, late_replies; /* to any kind of call: how many more */
+    int64_t slurm_late_until_ms;
+    int64_t clock_error_ms; /* of the wall clock on the daemon's host */
 
     struct Daemon *daemon;
+    struct Storage *storage;
     World *world; /* the daemon's; a crash replaces it */
     int commits, crashes, disk_requests, checkups, deletions, growths;
 
     /* The judge's. */
     GString *journal;
+    char *replay;      /* the command that repeats this run, or NULL; freed with it */
     bool all_is_sound; /* so no check may fail */
     bool breached, approved;
     int peak_unavailable;
@@ -249,6 +263,8 @@ int sim_random(Sim *sim, int from, int to);
 void sim_step(Sim *sim);
 void sim_run(Sim *sim, int64_t duration_ms);
 bool sim_may_wait(Sim *sim, int64_t since_ms, const char *what);
+/* Breaches, saying what everything is waiting for. */
+void sim_give_up(Sim *sim, const char *what);
 #define SIM_AWAIT(sim, condition)                                                                  \
     for (int64_t since_ms = (sim)->now_ms;                                                         \
          !(condition) && sim_may_wait(sim, since_ms, #condition);)                                 \
@@ -265,6 +281,7 @@ bool sim_command(Sim *sim, Command *command);
 void sim_order_verify(Sim *sim, const SimNode *node);
 void sim_reset_breaker(Sim *sim);
 void sim_crash(Sim *sim, bool loses_effects);
+void sim_reboot_host(Sim *sim);
 
 /* What others do. */
 void admin_drain(Sim *sim, SimNode *node);
@@ -276,6 +293,8 @@ SimNode *power_make_vm(Sim *sim);
 void slurm_forget(Sim *sim);
 SimNode *cloud_add(Sim *sim, SimSet *set);
 void cloud_delete(Sim *sim, SimNode *node);
+/* With the notice that a Spot VM gets. */
+void cloud_evict(Sim *sim, SimNode *node);
 void node_sicken(Sim *sim, SimNode *node, Remedy cured_by);
 void node_log_xid(Sim *sim, SimNode *node);
 SimJob *job_fail(Sim *sim, SimNode *node, const char *user);
@@ -284,7 +303,24 @@ void guest_hang(Sim *sim, SimNode *node, int64_t duration_ms);
 void cloud_change_model(Sim *sim, SimSet *set, const char *image);
 
 void sim_log(Sim *sim, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* `what` is copied. */
+void sim_count(const Sim *sim, const char *what);
+
+/* The safety rules, numbered as in docs/architecture.md. */
+typedef enum {
+    RULE_NONE, /* some other promise */
+    RULE_JOBS,
+    RULE_VERIFIED,
+    RULE_VMS,
+    RULE_BUDGET,
+    RULE_MARKS,
+    RULE_CRASHES,
+    RULE_ENDS,
+    RULE_IDENTITY,
+} Rule;
+
 /* Fails the test, with the end of the journal. */
-void sim_breach(Sim *sim, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void judge_breach(Sim *sim, Rule rule, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define sim_breach(sim, ...) judge_breach(sim, RULE_NONE, __VA_ARGS__)
 
 #define assert_settles(sim, state) g_assert_cmpstr(sim_settle(sim), ==, state)
