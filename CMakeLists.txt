@@ -78,6 +78,9 @@ foreach(path ${unit_tests})
     list(APPEND unit_targets test-${module}-${name})
 endforeach()
 
+# The model of a cluster keeps its rows in the real store.
+target_link_libraries(support-core PUBLIC store)
+
 # The system tests preload this into the daemon, to kill it at chosen moments.
 add_library(crashpoint MODULE EXCLUDE_FROM_ALL tests/system/lib/crashpoint.c)
 target_link_libraries(crashpoint ${CMAKE_DL_LIBS})
