@@ -79,7 +79,9 @@ foreach(path ${unit_tests})
 endforeach()
 
 # The model of a cluster keeps its rows in the real store.
-target_link_libraries(support-core PUBLIC store)
+if(TARGET support-core)
+    target_link_libraries(support-core PUBLIC store)
+endif()
 
 # The system tests preload this into the daemon, to kill it at chosen moments.
 add_library(crashpoint MODULE EXCLUDE_FROM_ALL tests/system/lib/crashpoint.c)
