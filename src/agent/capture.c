@@ -129,6 +129,20 @@ static int read_path(const char *path, size_t max_bytes, GString *bytes)
     return problem;
 }
 
+static char *within_most_lines(char *text, const char *name, Error **err)
+{
+    size_t lines = 0;
+
+    for (const char *at = text; *at; at++)
+        lines += *at == '\n';
+    if (lines <= CAPTURE_MOST_LINES)
+        return text;
+    error_set(err, ERR_INVALID, "Give only the part that matters.", "%s has more than %d lines",
+              name, CAPTURE_MOST_LINES);
+    g_free(text);
+    return NULL;
+}
+
 char *capture_read(const char *path, size_t max_bytes, Error **err)
 {
     const char *name = g_str_equal(path, "-") ? "standard input" : path;
@@ -144,6 +158,6 @@ char *capture_read(const char *path, size_t max_bytes, Error **err)
     else if (g_str_has_prefix(bytes->str, "\x1f\x8b"))
         error_set(err, ERR_INVALID, "Unpack it with gunzip first.", "%s is compressed", name);
     else
-        return capture_decode(bytes->str, bytes->len);
+        return within_most_lines(capture_decode(bytes->str, bytes->len), name, err);
     return NULL;
 }

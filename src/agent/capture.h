@@ -7,6 +7,9 @@
 
 #include "common/error.h"
 
+/* Readers keep each line apart, which takes many times the memory of a short one. */
+enum { CAPTURE_MOST_LINES = 5000000 };
+
 /* The text as UTF-8 with LF line ends, without byte order marks, colour codes or NULs, and with
  * plain spaces for no-break ones. It may have been saved as UTF-16 or UTF-32. "-" is standard
  * input. Refuses more than max_bytes at once. */

@@ -11,6 +11,9 @@
 #define NHC_PATH "/sbin:/usr/sbin:/bin:/usr/bin"
 #define HOST_GLOB_CHARS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-*?[]!^"
 
+/* Each command gets a copy of the environment. With a larger one, commands are left to bash. */
+enum { MOST_EXPORTED = 200, LARGEST_ENVIRONMENT = 32 << 10 };
+
 typedef struct {
     const Node *node;
     GHashTable *variables; /* those whose values are known */
@@ -65,8 +68,12 @@ static void scope_assign(Scope *scope, const NhcWords *parsed)
 
         if (pair[1])
             scope_set(scope, pair[0], pair[1]);
-        if (parsed->exports && !text_listed(scope->exported, pair[0]))
+        if (!parsed->exports || text_listed(scope->exported, pair[0]))
+            continue;
+        if (g_strv_length(scope->exported) < MOST_EXPORTED)
             text_append(&scope->exported, pair[0]);
+        else
+            scope->foreign = true;
     }
 }
 
@@ -97,15 +104,18 @@ static void scope_doubt(Scope *scope, const char *text)
 
 static char **scope_environment(const Scope *scope)
 {
-    char **env = NULL;
+    g_auto(GStrv) env = NULL;
+    size_t bytes = 0;
 
     for (char **name = scope->exported; !scope->foreign && *name; name++) {
         const char *value = g_hash_table_lookup(scope->variables, *name);
 
+        if (value && (bytes += strlen(*name) + strlen(value)) > LARGEST_ENVIRONMENT)
+            return NULL;
         if (value)
             env = g_environ_setenv(env, *name, value, TRUE);
     }
-    return env;
+    return g_steal_pointer(&env);
 }
 
 /* Decides whether the line is a setting, a native check, or neither and so for bash. */

@@ -22,9 +22,11 @@ size_t nhc_name_length(const char *text)
 {
     size_t length = 0;
 
+    if (g_ascii_isdigit(*text))
+        return 0;
     while (g_ascii_isalnum(text[length]) || text[length] == '_')
         length++;
-    return g_ascii_isdigit(*text) ? 0 : length;
+    return length;
 }
 
 static bool accept(Reader *reader, const char *text)

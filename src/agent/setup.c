@@ -92,6 +92,16 @@ static json_t *do_boot(const Call *call, Error **err)
     return runner_boot(call->node, err) ? json_object() : NULL;
 }
 
+static json_t *read_json(FILE *input, const char *what, Error **err)
+{
+    g_autoptr(GString) text = read_input(input);
+
+    if (text->len <= KIT_MAX_BYTES)
+        return json_parse(text->str, text->len, what, err);
+    error_set(err, ERR_INVALID, NULL, "%s is larger than %d MiB", what, KIT_MAX_BYTES >> 20);
+    return NULL;
+}
+
 /* Sets errno on failure. */
 static bool copy_and_sum(FILE *input, int fd, GChecksum *sum)
 {
@@ -150,16 +160,14 @@ static bool apply_hosts(const Node *node, json_t *hosts, Error **err)
 
 static json_t *do_hosts(const Call *call, Error **err)
 {
-    g_autoptr(GString) text = read_input(call->input);
-    g_autoptr(json_t) body = json_parse(text->str, text->len, "the list of hosts", err);
+    g_autoptr(json_t) body = read_json(call->input, "the list of hosts", err);
 
     return body && apply_hosts(call->node, json_at(body, "hosts"), err) ? json_object() : NULL;
 }
 
 static json_t *do_vet(const Call *call, Error **err)
 {
-    g_autoptr(GString) text = read_input(call->input);
-    g_autoptr(json_t) body = json_parse(text->str, text->len, "the list of users", err);
+    g_autoptr(json_t) body = read_json(call->input, "the list of users", err);
     g_autoptr(Run) run = run_new(call->node, NULL);
     const char *clash = NULL;
 

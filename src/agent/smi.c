@@ -10,6 +10,8 @@
 #define XML_END "</nvidia_smi_log>"
 
 enum { DEEPEST_XML = 16, LONGEST_LONE_CELL = 48 };
+/* A heading's name is read again for every field below it, and a header for every row. */
+enum { LONGEST_NAME = 200, MOST_COLUMNS = 500 };
 
 typedef struct {
     GpuReport *report;
@@ -23,8 +25,8 @@ static void on_start(GMarkupParseContext *context G_GNUC_UNUSED, const char *nam
 {
     XmlReader *reader = arg;
 
-    if (++reader->depth > DEEPEST_XML)
-        g_set_error_literal(error, G_MARKUP_ERROR, G_MARKUP_ERROR_PARSE, "it nests too deeply");
+    if (++reader->depth > DEEPEST_XML || strlen(name) > LONGEST_NAME)
+        g_set_error_literal(error, G_MARKUP_ERROR, G_MARKUP_ERROR_PARSE, "it is past a limit");
     if (g_str_equal(name, "gpu") && text_equal(keys[0], "id"))
         reader->gpu = gpu_report_gpu(reader->report, values[0]);
     else if (reader->depth > 1)
@@ -121,7 +123,7 @@ static void query_heading(QueryReader *reader, const char *line)
     } else if (g_str_equal(line, "Single Bit") || g_str_equal(line, "Double Bit")) {
         reader->bits = line;
     } else {
-        reader->section = line;
+        reader->section = strlen(line) > LONGEST_NAME ? "" : line;
         reader->counter = reader->bits = "";
     }
 }
@@ -235,7 +237,8 @@ static char **csv_header(const char *line, const char *separator)
     for (char **name = names; *name; name++) {
         *strchrnul(*name, '[') = '\0';
         /* The command line, pasted above its output, lists the same names. */
-        if (strpbrk(g_strchomp(*name), " ="))
+        if (strpbrk(g_strchomp(*name), " =") || strlen(*name) > LONGEST_NAME ||
+            name - names == MOST_COLUMNS)
             return NULL;
         known |= is_field_name(*name);
     }

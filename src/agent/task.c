@@ -97,9 +97,9 @@ static GString *read_answer(const Task *task, Error **err)
     return g_steal_pointer(&line);
 }
 
-json_t *task_finish(Task *task, Error **err)
+json_t *task_finish(Task *owned, Error **err)
 {
-    g_autofree Task *owned = task;
+    g_autofree Task *task = owned;
 
     if (task->start_errno) {
         error_set(err, ERR_FAILED, NULL, "cannot start a subprocess: %s",

@@ -21,4 +21,4 @@ Task *task_start(TaskFn *run, const void *arg, int64_t timeout_ms);
 
 /* Waits for the result until the deadline, which counts from the start, and frees the task.
  * Only the cause of the function's own error survives. */
-json_t *task_finish(Task *task, Error **err);
+json_t *task_finish(Task *owned, Error **err);

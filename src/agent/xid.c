@@ -26,6 +26,7 @@ typedef struct {
     Incident open;
     KernelTime last;
     GArray *closed; /* of Incident, one for each code */
+    Action worst;   /* of those */
 } Device;
 
 struct XidTally {
@@ -135,8 +136,9 @@ static void incident_close(Device *device)
         return;
     }
     done.count = 1;
-    if (device->closed->len < MOST_DEVICES || done.rule.action >= ACTION_REBOOT)
+    if (device->closed->len < MOST_DEVICES || done.rule.action > device->worst)
         g_array_append_val(device->closed, done);
+    device->worst = MAX(device->worst, done.rule.action);
 }
 
 static bool takes_lead(const Incident *open, XidRule rule, int code)

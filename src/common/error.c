@@ -11,10 +11,12 @@ G_GNUC_PRINTF(3, 0)
 static Error *error_from_list(ErrorKind kind, const char *remedy, const char *format, va_list args)
 {
     Error *err = g_new0(Error, 1);
+    g_autofree char *cause = g_strdup_vprintf(format, args);
 
+    /* Both may quote any bytes, and "%.40s" may cut a character in two. */
     err->kind = kind;
-    err->cause = g_strdup_vprintf(format, args);
-    err->remedy = g_strdup(remedy);
+    err->cause = g_utf8_make_valid(cause, -1);
+    err->remedy = remedy ? g_utf8_make_valid(remedy, -1) : NULL;
     return err;
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -109,4 +110,16 @@ char *file_read_text(const char *path, size_t max_bytes, Error **err)
         return NULL;
     }
     return tidy(text);
+}
+
+char *file_read_regular(const char *path, size_t max_bytes, Error **err)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
+        error_set(err, ERR_INVALID, "Save the text in a file, and give that file's path.",
+                  "%s is a pipe, a socket or a device, and not a file", path);
+        return NULL;
+    }
+    return file_read_text(path, max_bytes, err);
 }

@@ -23,7 +23,7 @@ struct CycleCloudCall {
 
 static char *read_password(const char *path, Error **err)
 {
-    g_autofree char *text = file_read_text(path, LONGEST_PASSWORD, err);
+    g_autofree char *text = file_read_regular(path, LONGEST_PASSWORD, err);
 
     if (!text)
         return NULL;

@@ -107,7 +107,7 @@ json_t *align_edit(Cluster *cluster, const json_t *status, const PoolSpec *pool,
                    json_t **kept, Error **err)
 {
     const CycleCloudAccess *access = &cluster->spec->cyclecloud;
-    g_autofree char *text = file_read_text(access->template_file, TEMPLATE_MAX_BYTES, err);
+    g_autofree char *text = file_read_regular(access->template_file, TEMPLATE_MAX_BYTES, err);
     g_autoptr(json_t) parameters = text ? owner_export(cluster, err) : NULL;
     Source source = {access, text, pool->node_array};
     const ImageEdit wanted = {status, parameters, pool->node_array, image, lay_out, &source};

@@ -162,9 +162,9 @@ static json_t *database_of(const SlurmSpec *slurm, Error **err)
 
     const char *ca_file = slurm->database_ca_file;
     g_autofree char *password =
-        file_read_text(slurm->database_password_file, MOST_SECRET_BYTES, err);
+        file_read_regular(slurm->database_password_file, MOST_SECRET_BYTES, err);
     g_autofree char *ca =
-        password && ca_file ? file_read_text(ca_file, MOST_SECRET_BYTES, err) : NULL;
+        password && ca_file ? file_read_regular(ca_file, MOST_SECRET_BYTES, err) : NULL;
 
     if (!password || (ca_file && !ca))
         return NULL;

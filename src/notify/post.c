@@ -41,7 +41,7 @@ char *post_read_url(const char *url_file, Error **err)
         return NULL;
     }
 
-    g_autofree char *text = file_read_text(url_file, URL_FILE_BYTES, err);
+    g_autofree char *text = file_read_regular(url_file, URL_FILE_BYTES, err);
     g_autofree char *url = text ? unwrap(text) : NULL;
 
     if (!url || matches(HTTPS_URL, url) || matches(LOOPBACK_URL, url))

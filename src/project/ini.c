@@ -4,11 +4,15 @@
 
 #include "common/text.h"
 
+/* Every key holds a copy of it. */
+enum { LONGEST_SECTION = 256 };
+
 typedef struct {
     GHashTable *values;
     char *section;
     const char *key; /* that a line with a deeper indent than its own continues */
     size_t indent;
+    GString *more; /* the lines that have continued it */
 } Reader;
 
 static void cut_comment(char *line)
@@ -29,6 +33,18 @@ static char *unquoted(char *value)
     return quoted ? g_strndup(value + 1, length - 2) : g_strdup(value);
 }
 
+static void end_value(Reader *reader)
+{
+    if (reader->more->len > 0) {
+        const char *first = g_hash_table_lookup(reader->values, reader->key);
+
+        g_hash_table_insert(reader->values, g_strdup(reader->key),
+                            g_strconcat(first, reader->more->str, NULL));
+    }
+    g_string_truncate(reader->more, 0);
+    reader->key = NULL;
+}
+
 /* Gives what is wrong with the line, or NULL. */
 static const char *read_line(Reader *reader, char *line)
 {
@@ -47,14 +63,12 @@ static const char *read_line(Reader *reader, char *line)
     if (*line == '[' && g_str_has_suffix(line, "]")) {
         g_free(reader->section);
         reader->section = g_strstrip(g_ascii_strdown(line + 1, (gssize)strlen(line) - 2));
-        reader->key = NULL;
-        return NULL;
+        end_value(reader);
+        return strlen(reader->section) > LONGEST_SECTION ? "its name is longer than 256 bytes"
+                                                         : NULL;
     }
     if (reader->key && indent > reader->indent && *sign != '=') {
-        const char *so_far = g_hash_table_lookup(reader->values, reader->key);
-
-        g_hash_table_insert(reader->values, g_strdup(reader->key),
-                            g_strconcat(so_far, "\n", line, NULL));
+        g_string_append(g_string_append_c(reader->more, '\n'), line);
         return NULL;
     }
     if (!*sign || !reader->section)
@@ -64,6 +78,7 @@ static const char *read_line(Reader *reader, char *line)
     g_autofree char *name = g_strchomp(g_ascii_strdown(line, sign - line));
     char *key = g_strconcat(reader->section, "/", name, NULL);
 
+    end_value(reader);
     reader->key = key;
     reader->indent = indent;
     return g_hash_table_insert(reader->values, key, unquoted(sign + 1)) ? NULL
@@ -74,12 +89,14 @@ GHashTable *ini_parse(const char *text, const char *path, Error **err)
 {
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    Reader reader = {values};
+    g_autoptr(GString) more = g_string_new(NULL);
+    Reader reader = {values, .more = more};
     const char *problem = NULL;
     int count = 0;
 
     while (lines[count] && !problem)
         problem = read_line(&reader, lines[count++]);
+    end_value(&reader);
     g_free(reader.section);
     if (!problem)
         return g_steal_pointer(&values);

@@ -92,7 +92,7 @@ static bool read_defaults(const char *path, char **text, Error **err)
 {
     if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    *text = file_read_text(path, SPEC_MAX_BYTES, err);
+    *text = file_read_regular(path, SPEC_MAX_BYTES, err);
     return *text;
 }
 

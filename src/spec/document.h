@@ -40,7 +40,8 @@ typedef struct {
 
 typedef struct {
     Value *root;
-    GPtrArray *values; /* owns every Value */
+    GPtrArray *values;  /* owns every Value */
+    size_t named_bytes; /* read so far from the files that it names */
 } Document;
 
 /* Borrows `path` for its life. */

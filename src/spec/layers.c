@@ -23,7 +23,7 @@ static bool is_map(const Value *value)
 
 /* Files */
 
-static char *read_named_file(const Value *named, const char *key, Error **err)
+static char *read_named_file(Document *document, const Value *named, const char *key, Error **err)
 {
     g_autoptr(Error) problem = NULL;
 
@@ -32,13 +32,19 @@ static char *read_named_file(const Value *named, const char *key, Error **err)
         return NULL;
     }
     g_autofree char *path = form_read(&FORM_FILE, named, key, err);
-    char *text = path ? file_read_text(path, LARGEST_FILE, &problem) : NULL;
+    g_autofree char *text = path ? file_read_regular(path, LARGEST_FILE, &problem) : NULL;
 
     if (problem)
         refuse(err, named->place,
                problem->remedy ? problem->remedy : "A relative path starts at this file's folder.",
                "%s: %s", key, problem->cause);
-    return text;
+    document->named_bytes += text ? strlen(text) : 0;
+    if (document->named_bytes <= DOCUMENT_MAX_TEXT_BYTES)
+        return g_steal_pointer(&text);
+    refuse(err, named->place, "Move large files into a project.",
+           "%s: the files that are named come to more than %d MiB", key,
+           DOCUMENT_MAX_TEXT_BYTES >> 20);
+    return NULL;
 }
 
 /* An error in a key is placed where its file is named. */
@@ -46,7 +52,7 @@ static bool add_lines(Document *document, Value *list, const Value *named, const
                       Error **err)
 {
     g_autofree char *text =
-        is_mark(named) ? g_strdup(named->text) : read_named_file(named, key, err);
+        is_mark(named) ? g_strdup(named->text) : read_named_file(document, named, key, err);
 
     if (!text)
         return false;
@@ -91,7 +97,7 @@ static bool inline_text(Document *document, Value *map, const Field *field, cons
                       field->into);
 
     g_autofree char *text =
-        is_mark(named) ? g_strdup(named->text) : read_named_file(named, key, err);
+        is_mark(named) ? g_strdup(named->text) : read_named_file(document, named, key, err);
 
     if (text)
         value_put(document, map, field->into, value_new(document, VALUE_TEXT, named->place, text));

@@ -204,6 +204,17 @@ static void test_any_kit_is_read_or_refused(void)
     }
 }
 
+static void test_refuses_endless_input(void)
+{
+    g_autoptr(Fake) fake = fake_new();
+    g_autoptr(Error) err = NULL;
+    FILE *input = fopen("/dev/zero", "re");
+
+    g_assert_null(setup_command(&fake->node, "hosts", NULL, input, &err));
+    g_assert_cmpstr(err->cause, ==, "the list of hosts is larger than 64 MiB");
+    fclose(input);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -216,5 +227,6 @@ int main(int argc, char **argv)
     g_test_add_func("/setup/hosts-change-alone", test_hosts_change_alone);
     g_test_add_func("/setup/refuses-texts-that-would-escape", test_refuses_texts_that_would_escape);
     g_test_add_func("/setup/any-kit-is-read-or-refused", test_any_kit_is_read_or_refused);
+    g_test_add_func("/setup/refuses-endless-input", test_refuses_endless_input);
     return g_test_run();
 }

@@ -1,6 +1,7 @@
 #include "common/file.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BYTES(literal) literal, sizeof(literal) - 1
@@ -92,6 +93,25 @@ static void test_standard_input(void)
     g_assert_cmpstr(text, ==, "piped\n");
 }
 
+static void test_only_regular(void)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(folder, "pipe", NULL);
+    g_autoptr(Error) err = NULL;
+
+    g_assert_cmpint(mkfifo(path, 0600), ==, 0);
+    g_assert_null(file_read_regular(path, 100, &err));
+    g_assert_true(g_str_has_suffix(err->cause, "and not a file"));
+    unlink(path);
+    g_assert_true(g_file_set_contents(path, "a\r\n", -1, NULL));
+
+    g_autofree char *text = file_read_regular(path, 100, NULL);
+
+    g_assert_cmpstr(text, ==, "a\n");
+    unlink(path);
+    rmdir(folder);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -100,5 +120,6 @@ int main(int argc, char **argv)
     g_test_add_func("/file/stops-at-its-limit", test_limit);
     g_test_add_func("/file/names-what-it-cannot-read", test_unreadable);
     g_test_add_func("/file/a-dash-is-standard-input", test_standard_input);
+    g_test_add_func("/file/the-daemon-waits-for-no-pipe", test_only_regular);
     return g_test_run();
 }
