@@ -2938,11 +2938,33 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [name, text, warnings, pools]
                 properties:
                   name: {type: string}
                   text: {type: string, description: The cluster file.}
-                  warnings: {type: array, items: {}}
-                  pools: {type: array, items: {type: object}}
+                  warnings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
+                  pools:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, node_array, partition, scale_sets, image, nodes]
+                      properties:
+                        name: {type: string}
+                        node_array: {type: string}
+                        partition: {type: string}
+                        scale_sets: {type: array, items: {type: string}}
+                        image: {type: [string, 'null']}
+                        nodes:
+                          type: array
+                          items:
+                            type: object
+                            required: [name, cyclecloud_name, address, scale_set, vm_id]
+                            properties:
+                              name: {type: [string, 'null']}
+                              cyclecloud_name: {type: [string, 'null']}
+                              address: {type: [string, 'null']}
+                              scale_set: {type: string}
+                              vm_id: {type: string}
         default: {$ref: '#/components/responses/Failure'}
 
   /clusters/{cluster}/align:
@@ -2953,7 +2975,7 @@ paths:
       tags: [CycleCloud]
       x-role: operator
       responses:
-        '200': {description: OK, content: {application/json: {schema: {type: object}}}}
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Alignment'}}}}
         default: {$ref: '#/components/responses/Failure'}
     post:
       operationId: postAlign
@@ -2973,23 +2995,7 @@ paths:
                 print: {type: boolean}
                 dry_run: {$ref: '#/components/schemas/DryRun'}
       responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                type: object
-                properties:
-                  pool: {type: string}
-                  array: {type: string}
-                  to: {type: string}
-                  test: {type: boolean}
-                  needless: {type: boolean}
-                  changes: {type: array, items: {type: string}}
-                  warnings: {type: array, items: {}}
-                  from: {type: [string, 'null']}
-                  repeated: {$ref: '#/components/schemas/Repeated'}
-                additionalProperties: true
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Alignment'}}}}
         default: {$ref: '#/components/responses/Failure'}
 
 components:
@@ -3183,6 +3189,42 @@ components:
               enum: [failed, invalid, not-found, denied, conflict, transient, unknown, unsafe]
             cause: {type: string}
             remedy: {type: [string, 'null']}
+    Alignment:
+      type: object
+      description: A plan; once it has begun, also how it stands.
+      required: [pool, array, from, to, test, needless, changes, warnings]
+      properties:
+        pool: {type: string}
+        array: {type: string}
+        from: {type: [string, 'null']}
+        to: {type: string}
+        test: {type: boolean}
+        needless: {type: boolean}
+        changes: {type: array, items: {type: string}}
+        warnings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
+        edit:
+          type: [object, 'null']
+          properties:
+            parameter: {type: string}
+            old_value: {}
+            new_value: {type: string}
+            shared_with: {type: array, items: {type: string}}
+            section: {type: [string, 'null']}
+        commands: {type: array, items: {type: string}, description: For a person to run instead.}
+        state: {type: string}
+        why: {type: string}
+        started: {type: string}
+        ended: {type: string}
+        started_ms: {type: integer}
+        since_ms: {type: integer}
+        attempts: {type: integer}
+        number: {type: integer}
+        imported: {type: boolean}
+        node: {type: string, description: The one that tests it.}
+        folder: {type: string, description: Of the backup.}
+        failure: {type: string}
+        left_behind: {type: string}
+        repeated: {$ref: '#/components/schemas/Repeated'}
     Finding:
       type: object
       properties:

@@ -1,10 +1,16 @@
 // The browser's half of bench/console. Times are taken in the page, once a frame has been painted.
-import { readFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { rmSync, symlinkSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { launch, newPage, run, signIn, signInLink } from "./browser.js";
+import { promisify } from "node:util";
+import { launch, newPage, signIn, signInLink } from "./browser.js";
 
 const ROUNDS = Number(process.argv[2]);
 const RECORDS = fileURLToPath(new URL("../../bench/records/cluster", import.meta.url));
+const start = promisify(execFile);
+const drainInSlurm = (node) => start(RECORDS, ["set", node, "idle+drain", "bad fan"]);
+
+let drained = 0;
 
 /** In the page: `painted(test)` gives the time of the first frame in which the test holds. */
 function installStopwatch() {
@@ -16,7 +22,8 @@ function installStopwatch() {
     });
   window.legend = () => document.querySelector(".legend")?.textContent ?? "";
   const parts = [".verdict", ".grid path", "tbody a", "[aria-label='Actions on big']"];
-  window.usable = painted(() => parts.every((part) => document.querySelector(part)));
+  if (location.pathname === "/") window.listed = painted(legend);
+  else window.usable = painted(() => parts.every((part) => document.querySelector(part)));
 }
 
 function report(what, times) {
@@ -36,6 +43,16 @@ async function timeLoads(page) {
   report("Usable, with nothing cached", times);
 }
 
+async function timeList(page) {
+  const times = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    await page.goto("about:blank");
+    await page.goto("/");
+    times.push(await page.evaluate(async () => (await listed) - performance.timeOrigin));
+  }
+  report("The list of clusters, likewise", times);
+}
+
 async function timeLenses(page) {
   const times = await page.evaluate(async (rounds) => {
     const times = [];
@@ -49,22 +66,28 @@ async function timeLenses(page) {
   report("Recoloured, after a click", times);
 }
 
-async function timeChanges(page) {
-  const [sinceAsked, sinceChanged] = [[], []];
+/** Idle nodes are drained one by one. */
+async function timeChanges(page, what, change) {
+  const [sinceBegun, sinceDone] = [[], []];
   for (let round = 1; round <= ROUNDS; round++) {
-    await page.waitForTimeout((round * 1370) % 5000); // so as to meet the polls at every phase
-    const shown = page.evaluate((n) => painted(() => legend().endsWith(`Drained ${n}`)), round);
-    const changedMs = Date.now();
-    run(RECORDS, "set", `big-hpc-${round}`, "idle+drain", "bad fan");
-
-    const shownMs = await shown;
-    const asked = readFileSync(`${process.env.PITCREW_HOME}/records/asked`, "utf8").split("\n");
-    const askedMs = asked.map(Number).find((ms) => ms >= changedMs && ms < shownMs) ?? changedMs;
-    sinceAsked.push(shownMs - askedMs);
-    sinceChanged.push(shownMs - changedMs);
+    await page.waitForTimeout((round * 1370) % 2500); // so as to meet the polls at several phases
+    const shown = page.evaluate((n) => painted(() => legend().endsWith(`Drained ${n}`)), ++drained);
+    const begunMs = Date.now();
+    await change(`big-hpc-${4 * drained}`);
+    const doneMs = Date.now();
+    sinceBegun.push((await shown) - begunMs);
+    sinceDone.push(Math.max((await shown) - doneMs, 0));
   }
-  report("A change, since the daemon asked Slurm", sinceAsked);
-  report("A change, since it was made in Slurm", sinceChanged);
+  report(what, sinceDone);
+  report("    since its command began", sinceBegun);
+}
+
+/** As a job's start does: nothing tells the daemon, so it waits for the next poll. */
+function drainUnlogged(node) {
+  const log = `${process.env.PITCREW_HOME}/records/slurmctld.log`;
+  rmSync(log, { force: true });
+  symlinkSync("/dev/null", log);
+  return drainInSlurm(node);
 }
 
 const browser = await launch();
@@ -76,8 +99,13 @@ await signIn(page, link);
 await page.addInitScript(installStopwatch);
 await devtools.send("Network.enable");
 await devtools.send("Network.setCacheDisabled", { cacheDisabled: true });
+await timeList(page);
 await timeLoads(page);
 await devtools.send("Network.setCacheDisabled", { cacheDisabled: false });
 await timeLenses(page);
-await timeChanges(page);
+await timeChanges(page, "A drain through Pitcrew is on screen", (node) =>
+  start("pitcrew", ["node", "drain", "big", node, "--yes"]),
+);
+await timeChanges(page, "A drain made in Slurm, which logs it", drainInSlurm);
+await timeChanges(page, "A change that its log does not name", drainUnlogged);
 await browser.close();

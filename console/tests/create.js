@@ -11,7 +11,7 @@ await scenario(async (arrive) => {
   await field("Name").fill("lab");
   await field("Image").fill("pitcrew:sandbox:hpc:1.0.0");
   await field("Scheduler’s size").fill("Standard_D2s_v5");
-  await field("Login nodes’ size").fill("");
+  await field("Login nodes’ size").fill("Standard_D2s_v5");
   await field("Kind").selectOption("htc");
   await field("VM size").fill("Standard_D2s_v5");
   await field("Least nodes").fill("2");

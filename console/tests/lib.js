@@ -5,17 +5,20 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { run } from "./browser.js";
+import { DIALOGS } from "./dialogs.js";
 
 async function load(name) {
-  const entryPoints = [fileURLToPath(new URL(`../src/lib/${name}.ts`, import.meta.url))];
+  const entryPoints = [fileURLToPath(new URL(`../src/${name}.ts`, import.meta.url))];
   const { outputFiles } = await build({ entryPoints, bundle: true, write: false, format: "esm" });
   return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 }
-const { hostRange, money, shellLine } = await load("format");
-const { toYaml } = await load("definition");
-const { incidentsOf } = await load("incidents");
-const { stateLook } = await load("looks");
-const { stretchesOf, ticksBetween } = await load("phases");
+const { hostRange, money, shellLine } = await load("lib/format");
+const { toYaml } = await load("lib/definition");
+const { incidentsOf } = await load("lib/incidents");
+const { stateLook } = await load("lib/looks");
+const { stretchesOf, ticksBetween } = await load("lib/phases");
+const { clusterOperations } = await load("actions/clusterOperations");
+const { nodeOperations, UPGRADE_OPERATIONS } = await load("actions/nodeOperations");
 
 let seed = 1;
 const below = (n) => (seed = (seed * 48271) % 2147483647) % n;
@@ -35,6 +38,17 @@ function expand(range) {
     });
   });
 }
+
+test("the stories open every operation's dialog", () => {
+  const operations = [clusterOperations({ nodes: [] }), nodeOperations(""), UPGRADE_OPERATIONS];
+  assert.deepEqual(
+    Object.values(DIALOGS).flatMap(Object.keys).sort(),
+    operations
+      .flatMap(Object.values)
+      .map(({ title }) => title)
+      .sort(),
+  );
+});
 
 test("a host range names exactly the nodes that it was made of", () => {
   assert.equal(hostRange(["a-10", "a-9", "a-2", "b7", "login"]), "a-[2,9-10],b7,login");

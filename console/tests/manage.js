@@ -1,44 +1,14 @@
 // The managed cluster lab has two nodes, and each runs a job: "first" and "second".
 import assert from "node:assert/strict";
-import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { run, settled } from "./browser.js";
-import { MARKUP, endJob, instances, scenario } from "./scenario.js";
+import { DIALOGS } from "./dialogs.js";
+import { MARKUP, endJob, instances, sandbox, scenario } from "./scenario.js";
 
 const nodes = () =>
   instances()
     .map((vm) => vm.node)
     .join(" ");
-const KEY = readFileSync(`${process.env.KEYS}/user1.pub`, "utf8");
-const EXTRA = `${JSON.parse(run("pitcrew", "slurm", "show", "lab", "--json")).extra}\nKillWait=45\n`;
-
-// What to type in each dialog, and something that its dry run must then say.
-const DIALOGS = {
-  "Replace the SSH keys": [{ "Public keys": KEY }, /Shut out the key/],
-  "Revoke a login user": [{ "User name": "user1" }, /2 running jobs/],
-  "Upload a project": [{ Folder: process.env.PROJECT }, /project tools will be added/],
-  "Upgrade the scheduler": [{ Image: "2.0.0" }, /job 2 of user1/],
-  "Edit slurm.conf": [{ "Extra lines": EXTRA }, /KillWait=45/],
-  "Edit prologs and epilogs": [
-    { "Epilog, on the scheduler": "#!/bin/sh\ntrue\n" },
-    /epilog_slurmctld/,
-  ],
-  "Add or replace a partition": [
-    { Name: "short", Pools: "hpc", Settings: "MaxTime=10 OverSubscribe=NO" },
-    /short/,
-  ],
-  "Commit to a term": [{ Term: "30d", "Price for the term": "900.50" }, /900\.50/],
-  "Restart all workers": [{}, /waits for 2 jobs/],
-  "Restart the whole cluster": [{}, /waits for 2 jobs/],
-  "Apply a cluster file": [{}, /Nothing would change/],
-  Reconfigure: [{}, /Nothing would change/],
-  Terminate: [{}, /2 jobs affected/],
-};
-
-// The files that the dialogs' commands name.
-process.chdir(process.env.KEYS);
-copyFileSync("user1.pub", "keys.pub");
-writeFileSync("extra.conf", EXTRA);
-writeFileSync("epilog_slurmctld.sh", "#!/bin/sh\ntrue\n");
+const ACTIONS = "Actions on lab";
 
 await scenario(async (arrive) => {
   const admin = await arrive("admin");
@@ -54,22 +24,16 @@ await scenario(async (arrive) => {
     "Forfeit the committed plan",
     "Release",
   ]);
-  await admin.sees("Unavailable: the cluster has no login nodes");
+  await admin.sees("Unavailable: the cluster has no committed plan");
   await page.keyboard.press("Escape");
 
-  for (const [title, [values, expected]] of Object.entries(DIALOGS)) {
-    await admin.choose("lab", title);
-    for (const [name, value] of Object.entries(values)) await field(name).fill(value);
-    await admin.sees(expected, dryRun);
-    if (title === "Apply a cluster file")
-      writeFileSync("cluster.yaml", await field("Cluster file").inputValue());
-    run("sh", "-c", `${await dialog.locator(".command code").innerText()} --dry-run`);
-    await admin.press("Close", dialog);
-  }
+  await admin.rehearse(ACTIONS, DIALOGS.managed);
+  await admin.perform(ACTIONS, DIALOGS.managedInTurn);
+  await admin.rehearse(ACTIONS, DIALOGS.withPartition);
 
   // A form that was opened before somebody else's change does not undo that.
   await admin.choose("lab", "Edit slurm.conf");
-  await field("Extra lines").fill(EXTRA);
+  await admin.fill("Extra lines", (old) => `${old}\nKillWait=45\n`);
   await admin.sees(/KillWait=45/, dryRun);
   run("pitcrew", "slurm", "set", "lab", "--line", "KillWait=50", "--yes", "--wait");
   await admin.press("Save", dialog);
@@ -107,10 +71,22 @@ await scenario(async (arrive) => {
   await admin.press("Review");
   await admin.row("Resources", "lab-2-scheduler").first().waitFor();
 
-  endJob("lab", "first");
   await page.goBack();
   await admin.follow("Overview");
+  sandbox("fault", "cloud", "stock-out", "100");
+  run("pitcrew", "cluster", "scale", "lab", "--pool=hpc", "--nodes=2", "--min-nodes=2", "--yes");
+  await admin.sees("Pool hpc gets no new nodes");
+  await admin.follow("Partitions");
+  await admin.auditBothWays();
+  await admin.rehearse(ACTIONS, DIALOGS.shortage);
+
+  endJob("lab", "first");
   await admin.button("Idle 1").waitFor();
+  await admin.choose("lab", "Terminate");
+  await admin.confirm("Terminate");
+  await admin.sees("machines have been released");
+  await admin.sees(/^0\.00 USD$/, admin.panel("Summary"));
+  await admin.auditBothWays();
   await admin.choose("lab", "Delete");
   await admin.sees("What remains", dryRun);
   assert.ok(await admin.button("Delete", dialog).isDisabled());

@@ -1,7 +1,8 @@
 // What every browser test shares. tests/system/console.bats makes the cluster and runs one of them.
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
-import { readFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { launch, newPage, run, settled, signIn, signInLink } from "./browser.js";
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
@@ -23,8 +24,18 @@ export const instances = () =>
     .filter(({ node }) => node?.includes("-hpc-"))
     .sort((a, b) => a.node.localeCompare(b.node));
 
+// The files that the dialogs' commands name, by the field that they stand for.
+const FILES = {
+  "Public keys": "keys.pub",
+  "Extra lines": "extra.conf",
+  "Epilog, on the scheduler": "epilog_slurmctld.sh",
+  "Cluster file": "cluster.yaml",
+};
+
+let screenshots = 0;
+
 /** A person at the console. Whatever the browser complains of is kept against the test. */
-class Person {
+export class Person {
   complaints = [];
   excused = null;
 
@@ -61,9 +72,66 @@ class Person {
       .getByRole("row")
       .filter({ hasText: text });
 
-  async choose(cluster, title) {
-    await this.press(`Actions on ${cluster}`);
+  async pick(menu, title) {
+    await this.press(menu);
     await this.page.getByRole("menuitem", { name: title, exact: true }).click();
+  }
+
+  choose = (cluster, title) => this.pick(`Actions on ${cluster}`, title);
+
+  async fill(label, value) {
+    const field = this.dialog.getByLabel(label, { exact: true });
+
+    if (value === true) await field.check();
+    else if (typeof value === "function") await field.fill(value(await field.inputValue()));
+    else if (await field.evaluate((it) => it.matches("select"))) await field.selectOption(value);
+    else await field.fill(value);
+  }
+
+  /** Fills in the open dialog as dialogs.js says, reads its dry run, and gives its command to a
+   * shell as a dry run too. */
+  async review(title, [values, expected]) {
+    const dryRun = this.dialog.getByRole("region", { name: "Dry run" });
+
+    await this.dialog.getByRole("heading", { name: title }).waitFor();
+    for (const [label, value] of Object.entries(values)) await this.fill(label, value);
+    await dryRun.locator(".plan, .notice").first().waitFor();
+    await this.screenshot();
+
+    const said = await dryRun.innerText();
+    if (!expected.test(said) || (await dryRun.locator(".notice.bad").count()) > 0)
+      this.complaints.push(`the dry run of “${title}” was: ${said}`);
+
+    const line = await this.dialog.locator(".command code").innerText();
+    for (const [label, file] of Object.entries(FILES).filter(([, file]) => line.includes(file)))
+      writeFileSync(file, await this.dialog.getByLabel(label, { exact: true }).inputValue());
+    const { status, stdout, stderr } = spawnSync("sh", ["-c", `${line} --dry-run`]);
+    if (status !== 0) this.complaints.push(`${line} gave ${status}: ${stdout}${stderr}`);
+  }
+
+  /** Reviews each of a menu's dialogs, and closes it. */
+  async rehearse(menu, dialogs) {
+    for (const [title, entry] of Object.entries(dialogs)) {
+      await this.pick(menu, title);
+      await this.review(title, entry);
+      await this.press("Close", this.dialog);
+    }
+  }
+
+  /** Reviews each, and carries it out. */
+  async perform(menu, dialogs) {
+    for (const [title, entry] of Object.entries(dialogs)) {
+      await this.pick(menu, title);
+      await this.review(title, entry);
+      await this.dialog.locator("footer button").last().click();
+      await this.dialog.waitFor({ state: "detached" });
+    }
+  }
+
+  /** Into the folder $SCREENSHOTS, if that is set. */
+  async screenshot() {
+    const folder = process.env.SCREENSHOTS;
+    if (folder) await this.page.screenshot({ path: `${folder}/${++screenshots}.png` });
   }
 
   /** Carries out the open dialog's plan. */
@@ -75,6 +143,7 @@ class Person {
   /** Holds what is on screen to axe's rules, and to the window's width. */
   async audit() {
     await settled(this.page);
+    await this.screenshot();
     if (!(await this.page.evaluate(() => "axe" in window))) await this.page.evaluate(AXE);
 
     const { violations } = await this.page.evaluate(() => axe.run({ resultTypes: ["violations"] }));

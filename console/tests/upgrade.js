@@ -1,5 +1,6 @@
 // Three nodes, of which demo-hpc-3 runs a job and so goes last.
 import assert from "node:assert/strict";
+import { DIALOGS } from "./dialogs.js";
 import { MARKUP, endJob, instances, scenario } from "./scenario.js";
 
 const versions = () =>
@@ -9,15 +10,15 @@ const versions = () =>
 
 await scenario(async (arrive) => {
   const admin = await arrive("admin");
-  const { page, dialog } = admin;
+  const { page } = admin;
   const reaches = (state) =>
     admin.panel("Upgrade").getByRole("status").getByText(state, { exact: true }).waitFor();
   const lane = (node) =>
     admin.panel("Nodes over time").getByRole("listitem").filter({ hasText: node });
-  async function steer(verb, command) {
+  async function steer(verb, title, how = verb) {
     await admin.press(verb);
-    await admin.sees(`pitcrew upgrade ${command} demo`, dialog);
-    await admin.confirm(verb);
+    await admin.review(title, DIALOGS.upgrade[title]);
+    await admin.confirm(how);
   }
 
   await admin.choose("demo", "Upgrade a pool’s image");
@@ -52,7 +53,7 @@ await scenario(async (arrive) => {
   );
   await viewer.page.close();
 
-  await steer("Approve", "approve");
+  await steer("Approve", "Approve the upgrade");
   await admin.sees(/job 1 of user1/, lane("demo-hpc-3"));
   await admin.auditBothWays();
   await admin.press("Actions on demo");
@@ -64,14 +65,15 @@ await scenario(async (arrive) => {
   await admin.audit();
   await page.keyboard.press("Escape");
 
-  await steer("Pause", "pause");
+  await steer("Pause", "Pause the upgrade");
   await reaches("Paused");
-  await steer("Resume", "resume");
+  await steer("Cancel upgrade", "Cancel the upgrade", "Close");
+  await steer("Resume", "Resume the upgrade");
   endJob("demo", "busy");
   await reaches("Done");
   assert.equal(versions(), "2.0.0 2.0.0 2.0.0");
 
-  await steer("Roll back", "rollback");
+  await steer("Roll back", "Roll the upgrade back");
   await reaches("Rolled back");
   assert.equal(versions(), "1.0.0 1.0.0 1.0.0");
   await page.goto("/clusters/demo?by=image");

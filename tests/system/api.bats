@@ -18,7 +18,7 @@ teardown() {
 }
 
 records() {
-    RECORDS_TIMING='slurm_poll: 200ms' "$ROOT/bench/records/cluster" "$@"
+    RECORDS_TIMING=${TIMING:-'slurm_poll: 200ms, guest_poll: 200ms, closure_settle: 0'} "$ROOT/bench/records/cluster" "$@"
 }
 
 up_with_records() {
@@ -56,6 +56,16 @@ listen() {
     eventually grep -q '^event: ping' "$2"
 }
 
+# hold COUNT PATH: asks so many times, and reads no reply. They are let go when the shell ends.
+hold() {
+    local i fd
+
+    for ((i = 0; i < $1; i++)); do
+        exec {fd}<>"/dev/tcp/127.0.0.1/${API##*:}"
+        printf 'GET /api/v1%s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n' "$2" "$TOKEN" >&$fd
+    done
+}
+
 metric() {
     as "$TOKEN" /metrics | awk -v series="pitcrew_$1" '$1 == series { print $2 }'
 }
@@ -90,6 +100,16 @@ metric() {
         as "$TOKEN" /clusters/big/upgrade/timeline | jq -r '[.nodes[].jobs[].name], [.nodes[].steps[].step][:1] | join(" ")' | xargs
     }
     eventually prints 'train-1 train-2 train-3 closing' timeline
+    records set big-hpc-2 idle+drain 'bad fan'
+    ended() {
+        as "$TOKEN" /clusters/big/upgrade/timeline | jq -er '.nodes[].jobs[] | select(.name == "train-2").ended'
+    }
+    eventually ended
+    when=$(ended)
+    records stop
+    records serve
+    find_api
+    is "$when" ended
     openapi walk big 'status|upgrade|nodes|repairs|report|drift|doctor|images|cost'
     is 409 status_of "$TOKEN" /clusters/big/upgrade/cancel --json '{"id": 999999}'
     is 400 status_of "$TOKEN" '/clusters/big/upgrade/cancel?dry_run=true' --json '{}'
@@ -210,9 +230,61 @@ metric() {
     }
     is $'the daemon already has 256 connections\n[]' hold_connections
     eventually prints 200 status_of "$TOKEN" /clusters
+
+    locally() {
+        curl --silent --unix-socket "$PITCREW_HOME/pitcrew.sock" --output /dev/null \
+            --write-out '%{http_code}' "$@" http://localhost/api/v1/clusters
+    }
+    is 200 locally --header "Padding: $(printf '%60000s' . | tr ' ' x)"
+    is 400 locally --header "Padding: $(printf '%66000s' . | tr ' ' x)"
+    is 413 locally --json '{}' --header 'Content-Length: 33554433'
+
+    hold_streams() {
+        hold 128 /stream
+        eventually prints 128 metric event_streams
+        as "$TOKEN" /stream | jq -r .error.cause
+    }
+    is 'the daemon already has 128 event streams' hold_streams
+    eventually prints 0 metric event_streams
 }
 
-@test "the stream tells of changes, and a reader that has stalled delays nobody" {
+@test "requests that wait are limited, and keep nobody from the status or the socket" {
+    records up 4 off
+    find_api
+    last=$(get /events | jq '.[-1].id // 0')
+    crowd() {
+        hold 128 "/clusters/big/events?after=$last&wait_ms=30000"
+        eventually prints 503 status_of "$TOKEN" /clusters
+        as "$TOKEN" /clusters | jq -r .error.cause
+        as "$TOKEN" /clusters/big/status | jq -r .name
+        pitcrew cluster list --json | jq -r '.[].name'
+    }
+    is $'the daemon already has 128 requests\nbig\nbig' crowd
+    pitcrew node drain big big-hpc-4 --yes
+    eventually prints 200 status_of "$TOKEN" /clusters
+}
+
+@test "while somebody watches, a drain in Slurm is seen without waiting for a poll" {
+    TIMING='slurm_poll: 10m, idle_poll: 10m' records up 4 off
+    find_api
+    pitcrew status big >/dev/null
+    listen "$TOKEN" "$BATS_TEST_TMPDIR/stream"
+    drained() {
+        records set big-hpc-4 idle+drain 'bad fan'
+        prints 'bad fan' eval "as $TOKEN /clusters/big/status | jq -r '.nodes[3].note'"
+    }
+    eventually drained
+
+    # However much the log says, it brings five looks and then one for each slurm_poll.
+    before=$(wc -l <"$PITCREW_HOME/records/asked")
+    for _ in {1..12}; do
+        records set big-hpc-3 idle+drain 'bad fan'
+        sleep 0.25
+    done
+    (($(wc -l <"$PITCREW_HOME/records/asked") - before < 5))
+}
+
+@test "the stream tells of changes, and clients that have stalled delay no pit stop" {
     cd "$BATS_TEST_TMPDIR"
     records up 4 off
     records stop
@@ -239,13 +311,18 @@ metric() {
     tag=$(as "$TOKEN" /clusters/big/status --output /dev/null --write-out '%header{etag}')
     is 304 status_of "$TOKEN" /clusters/big/status --header "If-None-Match: $tag"
 
-    post /nodes/reboot '{"nodes": "big-hpc-1"}'
-    eventually grep -q '"kind":"closing","node":"big-hpc-1"' new
+    # One reads no reply of 10 MB, and another never ends its request.
+    hold 1 '/clusters/big/events?after=0&limit=1000'
+    exec {unfinished}<>"/dev/tcp/127.0.0.1/${API##*:}"
+    printf 'POST /api/v1/session HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{' >&$unfinished
+    records set big-hpc-4 idle
+    post /nodes/reboot '{"nodes": "big-hpc-4"}'
+    eventually grep -q '"kind":"opened","node":"big-hpc-4"' new
+    is 3 metric event_streams
     run -1 grep filler new
 }
 
 @test "the metrics count what Slurm shows, and the example alerts fire" {
-    command -v promtool || skip "promtool, which comes with Prometheus, is not installed"
     up_with_records
     records set big-hpc-1 down 'bad fan'
     pitcrew status big >/dev/null

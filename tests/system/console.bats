@@ -4,6 +4,7 @@
 # shellcheck disable=SC2034  # the judge reads BUDGET and DOOMED
 
 load lib/cluster
+load lib/api
 load lib/console
 
 # bats test_tags=once
@@ -37,4 +38,24 @@ load lib/console
         --chdir=/shared/jobs --wrap='test -e ran && exit; touch ran; gpu-work 900'
     story health
     nothing_is_closed
+}
+
+# bats test_tags=full,once
+@test "beside CycleCloud each dialog has its dry run and command, and each reply fits the description" {
+    PITCREW_SUITE=trixie up --cyclecloud --nodes 3 --gpus 1 --repair auto
+    FAULTY='demo-hpc-1 demo-hpc-2 demo-hpc-3' BUDGET=3
+    server=$PITCREW_HOME/sandbox/cyclecloud
+    find_api
+    openapi call POST /discover "$(jq -n --arg server "$server" --arg url "$(<"$server/url")" \
+        --argjson site "$(file_body "$CLUSTER_FILE")" '{$url, $site, cluster: "demo", user: "admin",
+            password_file: "\($server)/password", ca_file: "\($server)/ca.pem"}')"
+    pitcrew-sandbox exec -- sh -ec "cd '$server'; ./cyclecloud export_parameters demo >now.json
+        ./cyclecloud import_cluster demo -c Slurm -f slurm.txt -p now.json -P HPCImageName=pitcrew:sandbox:hpc:2.0.0 --force"
+    post /align '{"print": true, "dry_run": true}'
+    start_job busy --nodelist=demo-hpc-1
+    story adopted
+
+    post /align
+    eventually prints aligned eval 'get /align | jq -r .state'
+    post /align
 }

@@ -122,11 +122,11 @@ function Form({
           )}
         </section>
         <Command words={commandOf(operation, cluster, values, present)} />
+      </div>
+      <footer>
         {operation.typeName && (
           <Field label={`Type “${cluster}” to confirm`} value={typedName} onChange={setTypedName} />
         )}
-      </div>
-      <footer>
         <button type="button" onClick={onClose}>
           Close
         </button>

@@ -24,6 +24,10 @@ function Section<T>(props: { title: string; rows: T[] | undefined; columns: Colu
   );
 }
 
+/** An indented line says more of the one before it, or is a line of a diff. */
+const styleOf = (line: string) =>
+  /^ +[-+]/.test(line) ? "diff" : line.startsWith(" ") ? "under" : undefined;
+
 export const isRefused = (plan: Plan) => (plan.refusals?.length ?? 0) > 0;
 
 /** Whatever a dry run has said. */
@@ -47,7 +51,7 @@ export function PlanView({ plan }: { plan: Plan }) {
       {lines.length > 0 ? (
         <ul class="changes">
           {lines.map((line, i) => (
-            <li key={i} class={line.startsWith(" ") ? "under" : undefined}>
+            <li key={i} class={styleOf(line)}>
               <Prose text={line.trimStart()} whole />
             </li>
           ))}

@@ -28,6 +28,7 @@ const userName: Input = { key: "name", label: "User name", required: true };
 const image: Input = {
   key: "image",
   flag: "--image",
+  kind: "long",
   label: "Image",
   hint: "A version of its present image, “latest”, a URN or an image’s id.",
   required: true,
@@ -192,6 +193,7 @@ export function clusterOperations(status: Status) {
         {
           key: "options",
           flag: "--option",
+          kind: "long",
           label: "Settings",
           placeholder: "MaxTime=8:00:00",
           encode: words,

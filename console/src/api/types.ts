@@ -9,6 +9,7 @@ export interface ClusterEntry {
   name: string;
   state: string;
   kind: "adopted" | "managed";
+  nodes: number;
 }
 
 export interface NodeStatus {

@@ -13,9 +13,10 @@ import { Badge } from "../ui/marks";
 import { Figures, Headlines, StateBar } from "./cluster/Summary";
 
 const MOST_HEADLINES = 3;
+const REST_MS_PER_NODE = 0.5; // several large clusters may share this page
 
 function Card({ entry }: { entry: ClusterEntry }) {
-  const live = useStatus(entry.name);
+  const live = useStatus(entry.name, { restMs: entry.nodes * REST_MS_PER_NODE });
   const cost = useCost(entry.name);
   const status = live.data;
   const problems = status ? problemsOf(status) : [];

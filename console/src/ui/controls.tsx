@@ -50,7 +50,7 @@ export function matches(typed: string, texts: (string | null | undefined)[]): bo
 export interface FieldSpec {
   label: string;
   /** One line of text, unless it says otherwise. A flag's value is "true" or "". */
-  kind?: "lines" | "number" | "flag";
+  kind?: "long" | "lines" | "number" | "flag";
   options?: string[];
   hint?: string;
   placeholder?: string;

@@ -5,5 +5,5 @@ export MARKUP='<img><b>bold&amp;'
 
 # story NAME: console/tests/NAME.js.
 story() {
-    timeout 1200 node "$BATS_TEST_DIRNAME/../../console/tests/$1.js"
+    env --chdir="$BATS_TEST_TMPDIR" timeout 1200 node "$BATS_TEST_DIRNAME/../../console/tests/$1.js"
 }

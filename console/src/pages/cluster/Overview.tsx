@@ -31,6 +31,8 @@ const TABS = new Map([
 ]);
 
 function pastime({ state, repair_mode }: Status) {
+  if (state === "Terminated") return "The cluster’s machines have been released. Its record stays.";
+  if (state === "Failed") return "It tries again when the cluster’s file is applied.";
   if (state !== "Running") return `The cluster is in the state ${state}.`;
   if (repair_mode === "auto") return "It repairs faults by itself.";
   return repair_mode === "observe"

@@ -12,9 +12,10 @@ import { Table } from "../../ui/Table";
 function Shortage({ pool }: { pool: Pool }) {
   if (!pool.shortage) return null;
   const { reason, detail, script } = pool.shortage;
+  const more = detail?.replace(`${reason}: `, "");
   return (
     <>
-      <Notice tone="warn" finding={{ cause: `Pool ${pool.name}: ${reason}`, remedy: detail }} />
+      <Notice tone="warn" finding={{ cause: `Pool ${pool.name}: ${reason}`, remedy: more }} />
       {script && (
         <Listing name={script.name}>
           {[`${script.name} exited with ${script.status}`, ...script.lines].join("\n")}
@@ -102,7 +103,7 @@ export function Partitions({ status }: { status: Status }) {
         {(partitions) => (
           <Table
             name="Partitions"
-            rows={withUnseen(partitions)}
+            rows={withUnseen(status.state === "Terminated" ? [] : partitions)}
             empty={<Empty title="Slurm has shown no partition yet" />}
             columns={[
               { title: "Partition", value: (partition) => partition.name },

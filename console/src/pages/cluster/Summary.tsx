@@ -1,9 +1,9 @@
 // The parts that sum a cluster up, on its own page and on the list.
 import { useState } from "preact/hooks";
 import type { Cost, Status } from "../../api/types";
-import { NOTHING, count, money, number, unique } from "../../lib/format";
+import { NOTHING, count, money, number } from "../../lib/format";
 import { imagesOf, lensFor, tally } from "../../lib/looks";
-import { type Headline, loadOf } from "../../lib/summary";
+import { type Headline, loadOf, poolNames } from "../../lib/summary";
 import { Figure } from "../../ui/layout";
 import { Mark, Meter, Prose, State } from "../../ui/marks";
 
@@ -15,13 +15,17 @@ export function Figures({ status, cost }: { status: Status; cost?: Cost }) {
   return (
     <dl class="figures">
       <Figure name="Nodes taking jobs" value={`${number(open)} of ${number(up)}`}>
-        {[gpus > 0 && count(gpus, "GPU"), off > 0 && `${number(off)} more are off`]
+        {[gpus > 0 && count(gpus, "GPU"), off > 0 && `${number(off)} more off`]
           .filter(Boolean)
-          .join(" · ") || count(unique(status.nodes.map((node) => node.pool)).length, "pool")}
+          .join(" · ") || count(poolNames(status).length, "pool")}
       </Figure>
       <Figure name="Load" value={cores > 0 ? `${Math.round((100 * busyCores) / cores)}%` : NOTHING}>
-        <Meter value={busyCores} of={cores} />
-        {number(busyCores)} of {count(cores, "core")}
+        {cores > 0 && (
+          <>
+            <Meter value={busyCores} of={cores} />
+            {number(busyCores)} of {count(cores, "core")}
+          </>
+        )}
       </Figure>
       <Figure name="Image" value={images.length > 1 ? "Mixed" : (images[0] ?? NOTHING)}>
         {images.length > 1 ? images.join(", ") : up > 0 ? "on every node" : "no node is up"}

@@ -69,11 +69,12 @@ function Standing({ member, ended }: { member: Member; ended: boolean }) {
   );
 }
 
-/** When they do not fit one page, those in a pit stop come first. */
+const rank = ({ step, canary, state }: Member) =>
+  step ? 0 : canary ? 1 : state === "waiting" ? 3 : 2;
+
+/** When they do not fit one page: those in a pit stop, canaries, those that are done, the rest. */
 const inOrder = (members: Member[]) =>
-  members.length > PAGE_ROWS
-    ? [...members].sort((a, b) => Number(!a.step) - Number(!b.step))
-    : members;
+  members.length > PAGE_ROWS ? [...members].sort((a, b) => rank(a) - rank(b)) : members;
 
 /** By node. What is known stays on screen while the page's set of nodes changes. */
 function usePasts(path: string) {
@@ -130,7 +131,9 @@ function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
 }
 
 export function Chart({ cluster, upgrade }: { cluster: string; upgrade: Upgrade }) {
-  const progress = useLive<{ nodes: Member[] }>(clusterPath(cluster, "/upgrade"));
+  const progress = useLive<{ nodes: Member[] }>(clusterPath(cluster, "/upgrade"), {
+    restMs: upgrade.counts.total / 2,
+  });
   const [search, setSearch] = useParam("q");
   const found = ({ name, state, why }: Member) => matches(search, [name, state, why]);
   const tools = (
