@@ -55,9 +55,9 @@ static char *mark_of(const JobInquiry *inquiry)
 {
     g_autoptr(GBytes) bytes = job_inquiry_script(inquiry);
     g_autofree char *script = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    const char *mark = strrchr(script, '@');
+    const char *mark = strstr(script, "mark=") + strlen("mark=");
 
-    return g_strndup(mark, 1 + strspn(mark + 1, G_CSET_DIGITS "abcdefx"));
+    return g_strndup(mark, strcspn(mark, "\n"));
 }
 
 static bool try_inquiry(const char *text)
