@@ -64,8 +64,9 @@ bool closure_is_settled(const Closure *closure, const Node *node, const Pass *pa
 {
     const World *world = pass->world;
 
+    /* A snapshot that was slow to come may show a moment as early as when it was asked for. */
     return closure_is_shut(closure, node) && closure->fenced_ms &&
-           world->slurm->taken_ms - closure->fenced_ms >= world->timing.closure_settle_ms;
+           world->slurm->asked_ms - closure->fenced_ms >= world->timing.closure_settle_ms;
 }
 
 static bool fence_exists(const Closure *closure, const Pass *pass)

@@ -191,10 +191,11 @@ static void look_ahead(Scene *scene)
         pass_emit(scene->pass, &(Effect){DO_LOOK_AT_SLURM});
 }
 
-/* What is left of a job on a dead GPU cannot be killed, and Slurm has given up on it. */
+/* What is left of a job on a dead GPU cannot be killed, and Slurm has given up on it. A node that
+ * a person has merely drained is not suspect. */
 static bool is_past_waiting(const Scene *scene, const Guest *guest)
 {
-    return scene->stop->faulty && !guest->error &&
+    return scene->stop->faulty && scene->stop->suspect && !guest->error &&
            scene_troubled_for(scene, guest->asked_ms, scene->timing->outcome_grace_ms);
 }
 

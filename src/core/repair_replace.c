@@ -184,6 +184,9 @@ void repair_replace(Repair *repair, PitStop *stop, Pass *pass)
         text_set(&stop->complaint, "verifying a new VM");
         repair_enter(repair, pass, STAGE_VERIFYING, "instance %s has joined as %s",
                      successor->instance->instance_id, successor->node->name);
+    } else if (set->scale && !text_listed(set->scale->names, stop->node)) {
+        repair_end(repair, pass, CURE_GONE, "its VM has been deleted, and it has left its pool");
+        let_go(stop, pass);
     } else if (stop->cloud_failure || late) {
         repair_end(repair, pass, CURE_GONE,
                    "its VM has been deleted, and the pool is one short: %s",

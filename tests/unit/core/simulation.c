@@ -16,6 +16,7 @@ static const char *const REQUIRED[] = {
     "crashes after a commit",
     "replies lost",
     "replies late",
+    "writes late",
     "stale instances listed",
     "disks wiped",
     "VMs restarted",

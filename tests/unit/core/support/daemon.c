@@ -165,12 +165,32 @@ static void disturb_reply(Sim *sim, Call *call)
     }
 }
 
+/* The daemon's call times out, and Azure gets the request after that. */
+static void hold_up_request(Sim *sim, Call *call)
+{
+    Call *late = g_new(Call, 1);
+    int seconds = sim_random(sim, 2, LONGEST_CALL_S);
+
+    sim->late_requests--;
+    sim_count(sim, "writes late");
+    sim_log(sim, "* a write is given up on, and arrives %d s later", seconds);
+    *late = (Call){call->kind, g_steal_pointer(&call->orders), call->set,
+                   .due_ms = sim->now_ms + seconds * SECOND_MS, .orphaned = true};
+    g_ptr_array_add(sim->daemon->calls, late);
+    lose_reply(call);
+}
+
 static void land(Sim *sim, Call *call)
 {
     const Effect *effect = call->orders ? each_at(call->orders->effects, 0) : NULL;
 
     call->landed = true;
     call->due_ms = sim->now_ms + sim_random(sim, 50, 600);
+    if (sim->late_requests > 0 && call->kind >= DO_SET_IMAGE && call->kind <= DO_GROW &&
+        !call->orphaned) {
+        hold_up_request(sim, call);
+        return;
+    }
     if (call->kind == DO_LOOK_AT_SLURM && sim->now_ms >= sim->slurm_away_until_ms)
         land_exchange(sim, call);
     else if (call->kind == DO_LOOK_AT_JOBS && sim->now_ms >= sim->slurm_away_until_ms)

@@ -2,6 +2,8 @@
  * what they claim. */
 #include "parts.h"
 
+#include <string.h>
+
 #include "core/scale.h"
 #include "core/service.h"
 
@@ -122,7 +124,9 @@ void judge_note(Sim *sim, const Effect *note)
     if (note->node && (text_equal(note->name, "held") || text_equal(note->name, "drained")))
         slurm_node_named(sim, note->node)->was_held = true;
     sim->approved |= text_equal(note->name, "rolling");
+    /* An upgrade that is approved meanwhile rightly stops a reimage or a replacement. */
     if (sim->all_is_sound && text_equal(note->name, "check-failed") &&
+        !strstr(note->text, "its model now names another image") &&
         sim->now_ms >= sim->cloud_away_until_ms)
         sim_breach(sim, "%s is blamed for nothing: %s", note->node, note->text);
 }
@@ -134,7 +138,10 @@ static bool may_be_surplus(Sim *sim, SimNode *node)
     bool left_open =
         !slurm_is_fenced(&node->marks) && sim->now_ms - node->busy_ms > SURPLUS_GRACE_MS;
 
-    if (node->job_ends_ms)
+    const PitStop *stop = node->probe ? sim_stop(sim, node) : NULL;
+    bool is_partner = node->probe && (!stop || stop->step == STEP_CLOSING);
+
+    if (node->job_ends_ms || is_partner)
         node->busy_ms = sim->now_ms;
     else if (left_open || node->wipe_ms || node->probe)
         node->busy_ms = 0;
@@ -192,18 +199,20 @@ static void judge_node_at_rest(Sim *sim, const SimNode *node, Result result)
     bool closed = marks->drained || marks->down;
     bool told = sim_stop(sim, node) != NULL;
     bool is_ours = node->actual.exists && !told && node->disk.ours;
-    bool has_our_drain = marks->drained && g_str_has_prefix(marks->reason, "pitcrew");
+    /* Bars come and go with a pool's shortages, and pool_settle() judges them. */
+    bool has_our_drain = marks->drained && g_str_has_prefix(marks->reason, "pitcrew") &&
+                         !g_str_has_prefix(marks->reason, BAR_REASON);
     bool cannot_be_resumed = node->misregistered && !node->actual.exists;
 
     if (told && !(slurm_is_fenced(&node->marks) && closed))
         judge_breach(sim, RULE_VERIFIED, "%s is held, and not closed", node->name);
-    if (!told &&
-        (slurm_is_fenced(&node->marks) || (has_our_drain && !cannot_be_resumed && !node->unlisted)))
+    if (!told && (slurm_is_fenced(&node->marks) || (has_our_drain && !cannot_be_resumed)))
         judge_breach(sim, RULE_MARKS, "a mark of ours is left on %s: %s", node->name,
                      marks->reason);
-    if (is_ours && closed && !node->claimed)
+    if (is_ours && closed && !node->claimed && !node->unlisted)
         sim_breach(sim, "%s is left out of service: %s", node->name, marks->reason);
-    if (is_ours && result == RESULT_ROLLED_BACK && node->disk.image == NEW_IMAGE)
+    if (is_ours && result == RESULT_ROLLED_BACK && node->disk.image == NEW_IMAGE &&
+        !node->was_current)
         sim_breach(sim, "all is said to be rolled back, but %s is not", node->name);
     if (node->actual.exists && !told && result == RESULT_DONE && !node->claimed &&
         node->quirk != QUIRK_PROTECTED && node->joined && node->number <= sim->setup.nodes &&

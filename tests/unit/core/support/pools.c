@@ -100,11 +100,12 @@ void pool_settle(Sim *sim)
         sim_breach(sim, "%d VMs are left for %d nodes", count_vms(sim), count_up(sim));
     EACH (const SimNode, node, sim->nodes) {
         const Marks *marks = &node->marks;
-        bool closed = (marks->drained || marks->down) && !node->their_drain && !node->unlisted;
+        bool is_ours = !node->their_drain && !(sim->retired >> node->number & 1);
+        bool closed = (marks->drained || marks->down) && is_ours;
 
         if (closed || slurm_is_fenced(marks))
             judge_breach(sim, RULE_MARKS, "%s is left closed: %s", node->name, marks->reason);
-        if (node->joined && marks->power == POWER_ON && !node->actual.exists && !node->their_drain)
+        if (node->joined && marks->power == POWER_ON && !node->actual.exists && is_ours)
             sim_breach(sim, "%s is left up without a VM", node->name);
     }
 }

@@ -62,7 +62,7 @@ static void tick_power(Sim *sim, SimNode *node)
     if (marks->power == POWER_OFF && (marks->up_asked || node->configuring)) {
         enter(sim, node, POWER_RISING);
     } else if (marks->power == POWER_ON && marks->down_asked && !node->job_ends_ms) {
-        marks->drained = false;
+        marks->drained = node->their_drain = false;
         node->unlisted = sim->retired >> node->number & 1;
         enter(sim, node, POWER_FALLING);
     } else if (marks->power == POWER_FALLING && age_ms > SUSPEND_TIMEOUT_MS) {

@@ -142,7 +142,8 @@ static void register_node(Sim *sim, SimNode *node)
         !sim->setup.managed) {
         marks->down = true;
         set_reason(node, "Node unexpectedly rebooted");
-    } else if (sim->setup.slurm_24) {
+    } else if (sim->setup.slurm_24 ||
+               (sim->setup.managed && text_equal(marks->reason, "Not responding"))) {
         marks->down = false;
     }
     if (!node->joined)

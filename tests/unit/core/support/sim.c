@@ -278,8 +278,8 @@ static bool is_at_rest(const Sim *sim)
     bool awaits_decision = breaker_is_open(sim->world) || rollout_is_live(rollout) || any_held(sim);
 
     EACH (const PitStop, stop, sim->world->stops) {
-        bool awaits_person =
-            stop->step == STEP_HELD || pitstop_is_parked(stop) || (stop->waits && awaits_decision);
+        bool awaits_person = stop->step == STEP_HELD || pitstop_is_parked(stop) ||
+                             (stop->step == STEP_CLOSING && stop->waits && awaits_decision);
 
         if (!awaits_person || stop->order != ORDER_NONE)
             return false;
@@ -321,6 +321,7 @@ void sim_upgrade(Sim *sim)
 
     /* What an earlier rollout has put into service is now simply what the cluster has. */
     EACH (SimNode, node, sim->nodes) {
+        node->was_current = node->actual.image == NEW_IMAGE;
         if (!sim_stop(sim, node))
             node->disk.ours = node->disk.unproven = false;
     }

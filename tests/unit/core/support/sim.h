@@ -107,6 +107,7 @@ typedef struct {
 typedef struct {
     int number;
     bool came_unproven;
+    bool was_current; /* when the latest rollout began */
     char name[16], vm_id[16], instance_id[16], address[24];
     SimSet *set;
     Listed actual, listed;
@@ -224,6 +225,7 @@ typedef struct {
     int crash_in_commit;          /* in which from now, so that nothing of it is stored */
     bool crash_loses_effects, refuses_reservations;
     int lost_replies, late_replies; /* to any kind of call: how many more */
+    int late_requests;              /* likewise, of writes to the cloud */
     int64_t slurm_late_until_ms;
     int64_t clock_error_ms; /* of the wall clock on the daemon's host */
 

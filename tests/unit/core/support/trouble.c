@@ -2,6 +2,7 @@
 #include "trouble.h"
 
 #include "core/drain.h"
+#include "core/service.h"
 #include "parts.h"
 #include "pools.h"
 
@@ -109,7 +110,10 @@ static bool spoil_writes(Sim *sim, Mishap worst, int most)
 
 static bool delay_a_write(Sim *sim, SimNode *node G_GNUC_UNUSED)
 {
-    return spoil_writes(sim, MISHAP_REPLY_LOST, 1);
+    if (sim_random(sim, 0, 2))
+        return spoil_writes(sim, MISHAP_REPLY_LOST, 1);
+    sim->late_requests = 1;
+    return true;
 }
 
 static bool fail_writes(Sim *sim, SimNode *node G_GNUC_UNUSED)
@@ -333,6 +337,27 @@ static bool call_off_repair(Sim *sim, SimNode *node)
     return true;
 }
 
+static bool restart_workers(Sim *sim, SimNode *node G_GNUC_UNUSED)
+{
+    Service *service = sim->world->service;
+
+    if (!sim->setup.managed || !daemon_sees_all(sim) || rollout_is_live(sim->world->rollout))
+        return false;
+
+    Pass *pass = daemon_begin(sim);
+
+    sim_log(sim, "* a restart of the workers is %s",
+            service_is_live(service) ? "cancelled" : "asked for");
+    EACH (SimNode, worker, sim->nodes)
+        worker->asked_for = true;
+    if (service_is_live(service))
+        service_cancel(service, pass, "user1");
+    else
+        service_begin(pass, SERVICE_RESTART_WORKERS, false, NULL, "user1");
+    daemon_commit(sim, pass);
+    return true;
+}
+
 static bool resize_pool(Sim *sim, SimNode *node)
 {
     if (!sim->setup.managed || node->number < 2)
@@ -380,6 +405,7 @@ static const struct Trouble {
     {"nodes drained", drain_node, 1},
     {"repairs asked for", request_repair, 3},
     {"repairs called off", call_off_repair, 2},
+    {"restarts of all workers", restart_workers, 1},
     {"pools resized", resize_pool, 3},
 };
 
@@ -417,7 +443,7 @@ void trouble_cease(Sim *sim)
 {
     sim_log(sim, "* the trouble ceases");
     sim->disk_mishaps = sim->model_mishaps = sim->lost_replies = sim->late_replies = 0;
-    sim->crash_at_commit = sim->crash_in_commit = 0;
+    sim->crash_at_commit = sim->crash_in_commit = sim->late_requests = 0;
     sim->quota = sim->stock = G_MAXINT;
     sim->boot_flaw = FLAW_NONE;
     sim->setup.load = 0;

@@ -1,0 +1,115 @@
+/* Things that go wrong only when two meet, of the kind that the simulation turns up. */
+#include "core/drain.h"
+#include "support/parts.h"
+#include "support/pools.h"
+
+static void test_impostor_falls_silent(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = sim_node(sim, 1);
+
+    node->quirk = QUIRK_OTHER_VM_ANSWERS;
+    sim_run(sim, 6 * MINUTE_MS);
+    sim_crash(sim, true);
+    guest_hang(sim, node, 100 * DAY_MS);
+    SIM_AWAIT(sim, sim_stop(sim, node));
+    settle(sim);
+    g_assert_true(node->reboots == 0 && node->wipes == 0);
+}
+
+static void test_hidden_job_on_drained_node(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = sim_node(sim, 1);
+    Pass *pass = daemon_begin(sim);
+
+    node->quirk = QUIRK_HIDDEN_JOB;
+    drain_begin(pass, world_machine(sim->world, node->vm_id), "user1", NULL);
+    daemon_commit(sim, pass);
+    sim_run(sim, MINUTE_MS);
+    request(sim, 1, REMEDY_REBOOT);
+    settle(sim);
+    g_assert_cmpint(node->reboots, ==, 0);
+}
+
+/* The judge looks at both sides whenever a node is reopened. */
+static void test_refused_rollback_keeps_side(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){.nodes = 2, .budget = 1, .separates = true});
+
+    sim_upgrade(sim);
+    assert_settles(sim, "done");
+    g_assert_true(sim_command(sim, rollout_roll_back));
+    SIM_AWAIT(sim, sim_count_on(sim, OLD_IMAGE) == 1);
+    sim->disk_mishap = MISHAP_DENIED;
+    sim->disk_mishaps = 1;
+    assert_settles(sim, "failed");
+}
+
+static void test_slow_snapshot_settles_nothing(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){0});
+
+    sim_upgrade(sim);
+
+    const SimNode *node = sim_await_step(sim, STEP_QUEUED);
+    const Closure *closure = &sim_stop(sim, node)->closure;
+    Snapshot *snapshot = sim->world->slurm;
+    const Node *seen = snapshot_node(snapshot, node->name);
+    g_autoptr(Pass) pass = daemon_begin(sim);
+
+    snapshot->asked_ms = closure->fenced_ms + SECOND_MS;
+    snapshot->taken_ms = closure->fenced_ms + MINUTE_MS;
+    g_assert_false(closure_is_settled(closure, seen, pass));
+    snapshot->asked_ms = snapshot->taken_ms;
+    g_assert_true(closure_is_settled(closure, seen, pass));
+}
+
+static void test_node_leaves_while_replaced(void)
+{
+    g_autoptr(Sim) sim = managed((Setup){.min_nodes = 4, .policy.replace = true});
+
+    SIM_AWAIT(sim, count_up(sim) == 4 && world_machine_of_node(sim->world, "hpc-4"));
+    request(sim, 4, REMEDY_REPLACE);
+    SIM_AWAIT(sim, ((Repair *)sim->world->repairs->pdata[0])->stage == STAGE_REPLACING);
+    retire(sim, 4);
+    sim_run(sim, 20 * MINUTE_MS);
+    g_assert_cmpuint(sim->world->repairs->len, ==, 0);
+    g_assert_cmpint(told(sim, "request"), ==, 0);
+}
+
+/* Forward, a guest that is booting would be overdue. Back, nothing would happen for hours. */
+static void test_clock_is_set(void)
+{
+    for (int sign = -1; sign <= 1; sign += 2) {
+        g_autoptr(Sim) sim = sim_new((Setup){0});
+        int64_t began_ms = sim->now_ms;
+
+        sim->all_is_sound = true;
+        sim_upgrade(sim);
+        sim_await_step(sim, STEP_BOOTING)->up_ms += 5 * MINUTE_MS;
+        sim->clock_error_ms = sign * 5 * HOUR_MS;
+        sim_run(sim, 3 * MINUTE_MS);
+        sim_crash(sim, true);
+        assert_settles(sim, "done");
+        g_assert_cmpint(sim->now_ms - began_ms, <, HOUR_MS);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/core/coincidences/a-silent-impostor-is-not-forgotten",
+                    test_impostor_falls_silent);
+    g_test_add_func("/core/coincidences/a-drain-excuses-no-hidden-job",
+                    test_hidden_job_on_drained_node);
+    g_test_add_func("/core/coincidences/a-refused-rollback-mixes-no-images",
+                    test_refused_rollback_keeps_side);
+    g_test_add_func("/core/coincidences/a-slow-snapshot-settles-no-closure",
+                    test_slow_snapshot_settles_nothing);
+    g_test_add_func("/core/coincidences/no-repair-waits-for-a-removed-node",
+                    test_node_leaves_while_replaced);
+    g_test_add_func("/core/coincidences/setting-the-clock-neither-fails-nor-stalls",
+                    test_clock_is_set);
+    return g_test_run();
+}
