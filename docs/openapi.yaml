@@ -1350,6 +1350,7 @@ paths:
                   allow_mixed: {type: boolean}
                   by: {type: [string, 'null']}
                   deadline_lost: {type: boolean}
+                  turned_by_fault: {type: boolean, description: It rolled back by itself.}
                   window: {type: [string, 'null']}
                   hours: {type: [string, 'null']}
                   waiting_job: {type: [string, 'null']}
@@ -3319,6 +3320,7 @@ components:
         allow_mixed: {type: boolean}
         by: {type: [string, 'null']}
         deadline_lost: {type: boolean}
+        turned_by_fault: {type: boolean, description: It rolled back by itself.}
         window: {type: [string, 'null']}
         hours: {type: [string, 'null']}
         waiting_job: {type: [string, 'null']}

@@ -27,6 +27,12 @@ await scenario(async (arrive) => {
   on("demo-hpc-2", "sh", "-c", "rm /etc/ssh/ssh_host_*; ssh-keygen -A; systemctl restart ssh");
   await admin.perform(NODE_ACTIONS, DIALOGS.rekeyed);
 
+  run("pitcrew", "upgrade", "start", "demo", "--image=2.1.0", "--yes");
+  await admin.follow("Upgrade of hpc to 2.1.0: rolled back, 0 of 3 done");
+  await admin.row("Before and after", /systemd\s*Pass.*Fail.*fabric-manager/).waitFor();
+  await admin.auditBothWays();
+  await admin.follow("Overview");
+
   for (const node of NODES) sandbox("fault", node, "xid", "79");
   assert.throws(() => run("pitcrew", "node", "check", "demo", NODES.join()));
   await admin.sees("Repairs have stopped");

@@ -49,7 +49,7 @@ export const DIALOGS = {
     "Install Slurm’s hooks": [{}, /EpilogSlurmctld/],
     "Align CycleCloud’s image": [
       { "Then add one node, and revert if that is refused": true },
-      /node array hpc/i,
+      /\+ HPCImageName = \S+1\.0\.0/,
     ],
     Release: [{}, /demo/],
   },

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What of the API needs a network or a real node, which the sandbox has to itself.
-# bats file_tags=full,once
+# bats file_tags=full
 # shellcheck disable=SC2016  # a script is for another shell
 
 load lib/cluster
@@ -10,6 +10,27 @@ inside() {
     pitcrew-sandbox exec -- "$@"
 }
 
+@test "while somebody watches, slurmctld's log tells of a drain and a resume" {
+    up --nodes 1
+    configure 's/slurm_poll: .*/slurm_poll: 10m/; s/idle_poll: .*/idle_poll: 10m/; s/  mode: .*/  mode: "off"/'
+    find_api
+    pitcrew status demo >/dev/null
+    curl --silent --header "Authorization: Bearer $TOKEN" "$API/api/v1/stream" >/dev/null 3>&- &
+    shown() {
+        as "$TOKEN" /clusters/demo/status | jq -r '.nodes[0].slurm_state'
+    }
+    eventually slurm pgrep -f '^tail -n 0 -F'
+    slurm scontrol update nodename=demo-hpc-1 state=drain reason='bad fan'
+    eventually prints idle+drain shown
+    slurm scontrol update nodename=demo-hpc-1 state=resume
+    eventually eval '[[ $(shown) != *drain* ]]'
+
+    # Nothing stays on the scheduler when the last reader has gone.
+    kill $!
+    eventually eval '! slurm pgrep -f "^tail -n 0 -F"'
+}
+
+# bats test_tags=once
 @test "another address is served over TLS alone, and a fifth live look at nodes is refused" {
     up --nodes 1
     find_api

@@ -159,6 +159,7 @@ export interface Upgrade {
   needs_person: boolean;
   why: string | null;
   trouble: string | null;
+  turned_by_fault: boolean;
   pool: string;
   version: string;
   pace: string;

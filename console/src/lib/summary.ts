@@ -12,6 +12,7 @@ export interface Headline {
 }
 
 const MOST_RANGE_CHARACTERS = 60;
+const NEWS_FOR_MS = 24 * 3_600_000;
 const grave: Look = { label: "Problem", tone: "bad", shape: "cross" };
 const warning: Look = { label: "Warning", tone: "warn", shape: "triangle" };
 
@@ -100,6 +101,12 @@ const upgradeLine = (status: Status, upgrade: Upgrade, look: Look): Headline => 
   href: clusterPath(status.name, "/upgrade"),
 });
 
+/** It rolled itself back, perhaps while nobody was looking. */
+const hasJustTurnedBack = ({ state, turned_by_fault, ended_at }: Upgrade) =>
+  state === "rolled-back" &&
+  turned_by_fault &&
+  Date.now() - Date.parse(ended_at ?? "") < NEWS_FOR_MS;
+
 /** All that wants a person, the gravest first. */
 export function problemsOf(status: Status): Headline[] {
   const { upgrade, service, breaker } = status;
@@ -110,7 +117,7 @@ export function problemsOf(status: Status): Headline[] {
       ? {
           look: grave,
           title: "The cluster has failed",
-          why: [status.why, status.remedy].filter(Boolean).join(". "),
+          why: [status.why?.replace(/\.$/, ""), status.remedy].filter(Boolean).join(". "),
         }
       : [],
     breaker.open
@@ -125,6 +132,9 @@ export function problemsOf(status: Status): Headline[] {
     unhealthy(status),
     supplyProblems(status),
     upgrade?.needs_person ? upgradeLine(status, upgrade, STATE.waiting) : [],
+    upgrade && hasJustTurnedBack(upgrade)
+      ? { ...upgradeLine(status, upgrade, warning), why: upgrade.trouble }
+      : [],
     status.problems.map((title) => ({ look: warning, title })),
     inState(status, STATE.drained, "drained"),
   ].flat();

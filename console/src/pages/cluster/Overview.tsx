@@ -30,10 +30,11 @@ const TABS = new Map([
   ["activity", Activity],
 ]);
 
-function pastime({ state, repair_mode }: Status) {
+function pastime({ state, repair_mode, breaker }: Status) {
   if (state === "Terminated") return "The cluster’s machines have been released. Its record stays.";
   if (state === "Failed") return "It tries again when the cluster’s file is applied.";
   if (state !== "Running") return `The cluster is in the state ${state}.`;
+  if (breaker.open) return "It repairs nothing until the breaker is reset.";
   if (repair_mode === "auto") return "It repairs faults by itself.";
   return repair_mode === "observe"
     ? "It reports faults, and repairs only when asked."

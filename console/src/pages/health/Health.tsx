@@ -50,7 +50,11 @@ function Standing({ status, repairs }: { status: Status; repairs: Repairs }) {
           {number(held)} held for a person
         </Figure>
         <Figure name="Repair mode" value={label(mode)}>
-          {mode === "auto" ? "faults are repaired" : "repairs only when asked"}
+          {breaker.open
+            ? "stopped by the breaker"
+            : mode === "auto"
+              ? "faults are repaired"
+              : "repairs only when asked"}
         </Figure>
         <Figure
           name="Breaker"
