@@ -58,6 +58,7 @@ static json_t *describe_rollout(const Rollout *rollout)
         "ticket", json_text(rollout->ticket), "started_at", json_time(rollout->started_ms),
         "ended_at", json_time(rollout->ended_ms));
 
+    json_object_set_new(description, "turned_by_fault", json_boolean(rollout->turned_by_fault));
     add_promises(rollout, description);
     return description;
 }
