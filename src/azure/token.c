@@ -190,7 +190,7 @@ static void ask_metadata_service(Token *token)
 
 static char *read_secret(const char *path, Error **err)
 {
-    g_autofree char *text = file_read_text(path, LONGEST_SECRET, err);
+    g_autofree char *text = file_read_regular(path, LONGEST_SECRET, err);
 
     if (!text)
         return NULL;
