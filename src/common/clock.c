@@ -3,9 +3,20 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/clock_source.h"
+
+static int64_t (*present_filter)(int64_t wall_ms);
+
+void clock_filter(int64_t (*filter)(int64_t wall_ms))
+{
+    present_filter = filter;
+}
+
 int64_t clock_now_ms(void)
 {
-    return g_get_real_time() / 1000;
+    int64_t wall_ms = g_get_real_time() / 1000;
+
+    return present_filter ? present_filter(wall_ms) : wall_ms;
 }
 
 char *clock_format(int64_t time_ms)

@@ -3,10 +3,7 @@
 
 #include "store/store.h"
 
-/* Before the first reading. `boot_id` may be NULL. */
+/* Makes it what clock_now_ms() gives, throughout the process. `boot_id` may be NULL. */
 void timekeeper_resume(Store *store, const char *boot_id);
 /* Within each transaction, so that no stored time is later than where the clock resumes. */
 void timekeeper_save(Store *store);
-
-/* Never the same twice. */
-int64_t timekeeper_now_ms(void);

@@ -53,6 +53,9 @@ static void test_slow_snapshot_settles_nothing(void)
     sim_upgrade(sim);
 
     const SimNode *node = sim_await_step(sim, STEP_QUEUED);
+
+    SIM_AWAIT(sim, snapshot_node(sim->world->slurm, node->name)->drained);
+
     const Closure *closure = &sim_stop(sim, node)->closure;
     Snapshot *snapshot = sim->world->slurm;
     const Node *seen = snapshot_node(snapshot, node->name);

@@ -39,7 +39,8 @@ static void test_restarts(void)
         {true, -HOUR_MS, DAY_MS + SECOND_MS, SECOND_MS},
         {true, 2 * DAY_MS, DAY_MS + SECOND_MS, 2 * DAY_MS},
         {false, HOUR_MS, MINUTE_MS, HOUR_MS},
-        {false, -HOUR_MS, MINUTE_MS, MINUTE_MS},
+        {false, -HOUR_MS, MINUTE_MS, 0},
+        {false, MINUTE_MS, HOUR_MS, MINUTE_MS},
         {false, -2 * DAY_MS, MINUTE_MS, -2 * DAY_MS},
     };
 
