@@ -33,8 +33,7 @@ bool confirm(const Options *options, Error **err)
 
 void show_changes(const json_t *preview)
 {
-    JSON_EACH (line, json_at(preview, "changes"))
-        say("%s", json_string_value(line));
+    say_lines("", json_at(preview, "changes"));
 }
 
 json_t *change(const Invocation *call, const char *cluster, const char *path, json_t *body,

@@ -9,6 +9,9 @@ json_t *client_call(const char *cluster, const char *path, const json_t *body, E
 /* The same for any path, which follows /api/v1. */
 json_t *client_request(const char *path, const json_t *body, Error **err);
 
+/* The path with one more parameter, unless that has no value. For g_free(). */
+char *client_query(const char *path, const char *name, const char *value);
+
 /* Later POSTs carry this idempotency key, if it is not NULL. Borrows it. */
 void client_use_key(const char *key);
 

@@ -338,8 +338,7 @@ static void show_history(const json_t *reply)
 
         say("Version %d, %s: %s %s", (int)json_int_at(version, "version"), time,
             shown(version, "who"), shown(version, "why"));
-        JSON_EACH (line, json_at(version, "changes"))
-            say("  %s", json_string_value(line));
+        say_lines("  ", json_at(version, "changes"));
     }
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/home.h"
 #include "common/text.h"
@@ -17,13 +18,6 @@
 
 static char *user, *identity, *known_hosts;
 static gboolean direct;
-
-static char *absolute(const char *path)
-{
-    g_autofree char *here = g_get_current_dir();
-
-    return path ? g_build_filename(g_path_is_absolute(path) ? "/" : here, path, NULL) : NULL;
-}
 
 static char *path_at_home(const json_t *access, const char *suffix)
 {
@@ -49,9 +43,9 @@ static char *make_config(const json_t *access, Error **err)
     const char *account = user ? user : json_text_at(access, "account");
     bool as_daemon = !identity && text_equal(account, json_text_at(access, "own_account"));
     g_autofree char *key_file =
-        absolute(as_daemon ? json_text_at(access, "own_key_file") : identity);
+        path_absolute(as_daemon ? json_text_at(access, "own_key_file") : identity);
     g_autofree char *keys_path =
-        known_hosts ? absolute(known_hosts) : path_at_home(access, ".known_hosts");
+        known_hosts ? path_absolute(known_hosts) : path_at_home(access, ".known_hosts");
     g_autofree char *keys = client_config_known_hosts(access);
 
     if (key_file && !g_file_test(key_file, G_FILE_TEST_EXISTS)) {
@@ -84,7 +78,7 @@ static int command_ssh_config(const Invocation *call, Error **err)
 static char *write_config(const json_t *access, Error **err)
 {
     g_autofree char *ours = make_config(access, err);
-    g_autofree char *key_file = absolute(identity);
+    g_autofree char *key_file = path_absolute(identity);
     g_autofree char *who =
         g_strconcat(user ? user : "", direct ? " direct\n" : "\n", key_file, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, who, -1);

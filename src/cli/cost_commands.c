@@ -106,8 +106,7 @@ static void show_cost(const json_t *reply)
     say("%s", "");
     show_totals(reply);
     say("%s", "");
-    JSON_EACH (note, json_at(reply, "notes"))
-        say("%s", json_string_value(note));
+    say_lines("", json_at(reply, "notes"));
 }
 
 static int command_cost(const Invocation *call, Error **err)

@@ -119,8 +119,7 @@ static void show_images(const json_t *reply)
 
 static int command_images(const Invocation *call, Error **err)
 {
-    g_autofree char *escaped = family ? g_uri_escape_string(family, NULL, FALSE) : NULL;
-    g_autofree char *path = g_strconcat("/images", escaped ? "?family=" : NULL, escaped, NULL);
+    g_autofree char *path = client_query("/images", "family", family);
     g_autoptr(json_t) reply = view(call, path, show_images, err);
 
     return reply ? EXIT_DONE : EXIT_FAILED;

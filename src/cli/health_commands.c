@@ -1,28 +1,13 @@
-/* repair status, repair reset, jobs, node history, notify test and report. */
+/* repair status, repair reset, jobs, node history and notify test. */
 #include "cli/cli.h"
-
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "cli/client.h"
 #include "cli/output.h"
 #include "common/text.h"
 #include "core/image.h"
 #include "report/repair_text.h"
-#include "report/report.h"
 
 #define WHEN "%F %T"
-
-/* "/jobs?limit=5", leaving out a parameter that has no value. Frees the path. */
-static char *with_parameter(char *path, const char *name, const char *value)
-{
-    g_autofree char *escaped = value ? g_uri_escape_string(value, NULL, FALSE) : NULL;
-
-    if (escaped)
-        text_setf(&path, "%s%c%s=%s", path, strchr(path, '?') ? '&' : '?', name, escaped);
-    return path;
-}
 
 /* Repairs */
 
@@ -159,7 +144,7 @@ static void show_jobs(const json_t *jobs)
 
 int command_jobs(const Invocation *call, Error **err)
 {
-    g_autofree char *path = with_parameter(g_strdup("/jobs"), "limit", call->options->limit);
+    g_autofree char *path = client_query("/jobs", "limit", call->options->limit);
     g_autoptr(json_t) jobs = view(call, path, show_jobs, err);
 
     return EXIT_DONE;
@@ -235,9 +220,8 @@ static void show_history(const json_t *history)
 
 int command_node_history(const Invocation *call, Error **err)
 {
-    g_autofree char *path =
-        with_parameter(with_parameter(g_strdup("/nodes/history"), "nodes", call->operands[1]),
-                       "limit", call->options->limit);
+    g_autofree char *of_nodes = client_query("/nodes/history", "nodes", call->operands[1]);
+    g_autofree char *path = client_query(of_nodes, "limit", call->options->limit);
     g_autoptr(json_t) history = view(call, path, show_history, err);
 
     return EXIT_DONE;
@@ -268,76 +252,4 @@ int command_notify_test(const Invocation *call, Error **err)
             say("  %s", shown(result, "remedy"));
     }
     return status;
-}
-
-/* The report */
-
-static char *report_json(const json_t *report)
-{
-    g_autofree char *text = json_format(report, true);
-
-    return g_strconcat(text, "\n", NULL);
-}
-
-static const struct {
-    const char *name, *suffix;
-    char *(*render)(const json_t *report);
-} FORMATS[] = {
-    {"html", ".html", report_html}, {"csv", ".csv", report_csv}, {"json", ".json", report_json}};
-
-/* By --format, or else --json, or else the file's ending. -1 if that is no format. */
-static int choose_format(const Options *options, Error **err)
-{
-    const char *name = options->format                  ? options->format
-                       : options->json && !options->out ? "json"
-                                                        : NULL;
-    g_autofree char *out = g_ascii_strdown(options->out ? options->out : "", -1);
-
-    if (options->json && !options->out && g_ascii_strcasecmp(name, "json") != 0) {
-        error_set(err, ERR_INVALID, "Keep one, or give --out.",
-                  "--json and --format %.40s both want standard output", name);
-        return -1;
-    }
-    for (int i = 0; i < (int)G_N_ELEMENTS(FORMATS); i++) {
-        if (name ? g_ascii_strcasecmp(name, FORMATS[i].name) == 0
-                 : g_str_has_suffix(out, FORMATS[i].suffix))
-            return i;
-    }
-    if (name)
-        error_set(err, ERR_INVALID, "Choose html, csv or json.", "there is no format \"%.40s\"",
-                  name);
-    return name ? -1 : 0;
-}
-
-/* In place, not by a rename: the path may be a device or a link. */
-static bool write_report(const char *text, const char *path, Error **err)
-{
-    FILE *file = path ? fopen(path, "we") : stdout;
-    bool written = file && fputs(text, file) != EOF;
-
-    if (file && (path ? fclose(file) : fflush(file)) == 0 && written)
-        return true;
-    error_set(err, ERR_INVALID, "Give --out a file in a folder that you can write.",
-              "cannot write the report to %s: %s", path ? path : "standard output",
-              g_strerror(errno));
-    return false;
-}
-
-int command_report(const Invocation *call, Error **err)
-{
-    const Options *options = call->options;
-    const char *out = text_equal(options->out, "-") ? NULL : options->out;
-    int format = choose_format(options, err);
-    g_autofree char *path = with_parameter(g_strdup("/report"), "since", options->since);
-    g_autoptr(json_t) report = format < 0 ? NULL : client_call(call->operands[0], path, NULL, err);
-    g_autofree char *text = report ? FORMATS[format].render(report) : NULL;
-
-    if (!text || !write_report(text, out, err) || !out)
-        return EXIT_DONE;
-    if (options->json)
-        say_json(report);
-    else
-        say("Saved the report on %zu node%s as %s.", json_array_size(json_at(report, "nodes")),
-            plural((int64_t)json_array_size(json_at(report, "nodes"))), out);
-    return EXIT_DONE;
 }

@@ -72,6 +72,12 @@ void say_json(const json_t *value)
     fflush(stdout);
 }
 
+void say_lines(const char *prefix, const json_t *lines)
+{
+    JSON_EACH (line, lines)
+        say("%s%s", prefix, json_string_value(line));
+}
+
 void say_findings(const char *label, const json_t *findings)
 {
     JSON_EACH (finding, findings) {

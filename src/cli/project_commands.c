@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/text.h"
 #include "project/project.h"
@@ -11,9 +12,9 @@
 /* Links are followed if it exists. */
 static char *absolute(const char *path)
 {
-    g_autofree char *here = g_get_current_dir();
+
     char *real = realpath(path, NULL);
-    char *whole = real ? g_strdup(real) : g_build_filename(*path == '/' ? "/" : here, path, NULL);
+    char *whole = real ? g_strdup(real) : path_absolute(path);
 
     free(real);
     return whole;
@@ -39,8 +40,7 @@ static void show_upload(const json_t *record, bool dry_run)
 {
     const char *outcome = json_text_at(record, "outcome");
 
-    JSON_EACH (warning, json_at(record, "warnings"))
-        say("Warning: %s", json_string_value(warning));
+    say_lines("Warning: ", json_at(record, "warnings"));
     say("Version %s of %s %s %s.", shown(record, "version"), shown(record, "name"),
         text_equal(outcome, "unchanged") ? "is" : (dry_run ? "would be" : "has been"), outcome);
 }

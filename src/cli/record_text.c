@@ -97,8 +97,7 @@ static void show_stop(const json_t *stop)
         say("          at fault: %s", shown(stop, "at_fault"));
     if (json_at(stop, "not_probed"))
         say("          no probe job ran: %s", shown(stop, "not_probed"));
-    JSON_EACH (path, json_at(stop, "logs"))
-        say("          logs: %s", json_string_value(path));
+    say_lines("          logs: ", json_at(stop, "logs"));
 }
 
 void show_record(const json_t *record)

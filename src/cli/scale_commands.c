@@ -56,8 +56,7 @@ static int conclude(const Invocation *call, const char *path, json_t *body,
 static void show_scaling(const json_t *preview)
 {
     show_changes(preview);
-    JSON_EACH (warning, json_at(preview, "warnings"))
-        say("Warning: %s", json_string_value(warning));
+    say_lines("Warning: ", json_at(preview, "warnings"));
 }
 
 /* A pool that is short of nodes tries again by itself, but that may take days. */
@@ -165,9 +164,7 @@ static int command_queue(const Invocation *call, Error **err)
     if (own.failed)
         return command_jobs(call, err);
 
-    const char *limit = call->options->limit;
-    g_autofree char *escaped = limit ? g_uri_escape_string(limit, NULL, FALSE) : NULL;
-    g_autofree char *path = g_strconcat("/queue", limit ? "?limit=" : NULL, escaped, NULL);
+    g_autofree char *path = client_query("/queue", "limit", call->options->limit);
     g_autoptr(json_t) jobs = view(call, path, show_queue, err);
 
     return EXIT_DONE;

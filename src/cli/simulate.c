@@ -244,8 +244,7 @@ static void show_report(const Simulation *simulation, const json_t *report)
     }
     table_finish(table);
     say("%s", "");
-    JSON_EACH (note, json_at(report, "notes"))
-        say("%s", json_string_value(note));
+    say_lines("", json_at(report, "notes"));
 }
 
 static bool save_page(const Simulation *simulation, const json_t *report, const char *path,

@@ -70,8 +70,7 @@ static void show_shortage(const json_t *shortage, const char *cluster)
         say("  %s failed to boot: %s exited with status %d. Its last lines:",
             shown(shortage, "node"), shown(shortage, "script.name"),
             (int)json_int_at(shortage, "script.status"));
-        JSON_EACH (line, json_at(shortage, "script.lines"))
-            say("    | %s", json_string_value(line));
+        say_lines("    | ", json_at(shortage, "script.lines"));
     } else {
         say("  Short of nodes: %s", shown(shortage, "detail"));
     }
@@ -136,8 +135,7 @@ void show_status(const json_t *status)
         say("Under way: %s (%s)", shown(status, "service.kind"), shown(status, "service.why"));
     if (json_bool_at(status, "breaker.open"))
         show_breaker(json_at(status, "breaker"), shown(status, "name"));
-    JSON_EACH (problem, json_at(status, "problems"))
-        say("Problem: %s", json_string_value(problem));
+    say_lines("Problem: ", json_at(status, "problems"));
     show_setup(json_at(status, "machines"), shown(status, "name"));
     JSON_EACH (pool, json_at(status, "pools"))
         show_pool(pool, shown(status, "name"));

@@ -157,9 +157,7 @@ int command_upgrade_watch(const Invocation *call, Error **err)
 
 int command_upgrade_record(const Invocation *call, Error **err)
 {
-    g_autofree char *id =
-        g_uri_escape_string(call->options->id ? call->options->id : "0", NULL, FALSE);
-    g_autofree char *path = g_strconcat("/upgrade/record?id=", id, NULL);
+    g_autofree char *path = client_query("/upgrade/record", "id", call->options->id);
     g_autoptr(json_t) record = view(call, path, show_record, err);
 
     return EXIT_DONE;

@@ -81,9 +81,7 @@ static void show_events(const json_t *events)
 int command_events(const Invocation *call, Error **err)
 {
     const Options *options = call->options;
-    g_autofree char *limit =
-        g_uri_escape_string(options->limit ? options->limit : "100", NULL, FALSE);
-    g_autofree char *path = g_strconcat("/events?limit=", limit, NULL);
+    g_autofree char *path = client_query("/events", "limit", options->limit);
     int64_t after = 0;
 
     if (!options->follow) {
