@@ -19,7 +19,5 @@ static void show_actions(const json_t *reply)
 
 int command_actions(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) reply = view(call, "/actions", show_actions, err);
-
-    return reply ? EXIT_DONE : EXIT_FAILED;
+    return look(call, "/actions", show_actions, err);
 }

@@ -73,6 +73,15 @@ json_t *change(const Invocation *call, const char *cluster, const char *path, js
     return client_call(cluster, path, body, err);
 }
 
+json_t *change_noting(const Invocation *call, const char *path, json_t *body,
+                      void (*show)(const json_t *preview), int64_t *after_event, Error **err)
+{
+    const char *cluster = call->operands[0];
+
+    return latest_event(cluster, after_event, err) ? change(call, cluster, path, body, show, err)
+                                                   : NULL;
+}
+
 json_t *waivers_of(const Options *options)
 {
     json_t *list = json_array();
@@ -94,4 +103,10 @@ json_t *view(const Invocation *call, const char *path, void (*show)(const json_t
     if (reply)
         (call->options->json ? say_json : show)(reply);
     return reply;
+}
+
+int look(const Invocation *call, const char *path, void (*show)(const json_t *reply), Error **err)
+{
+    json_decref(view(call, path, show, err));
+    return EXIT_DONE;
 }

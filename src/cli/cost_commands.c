@@ -111,9 +111,7 @@ static void show_cost(const json_t *reply)
 
 static int command_cost(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) reply = view(call, "/cost", show_cost, err);
-
-    return reply ? EXIT_DONE : EXIT_FAILED;
+    return look(call, "/cost", show_cost, err);
 }
 
 static int command_commit(const Invocation *call, Error **err)

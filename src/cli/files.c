@@ -30,7 +30,7 @@ bool write_new_file(const char *path, const char *text, Error **err)
 
 json_t *read_cluster_file(const char *given, Spec **spec, Error **err)
 {
-    g_autofree char *path = path_absolute(given), *home = home_path();
+    g_autofree char *path = path_absolute(given), *home = home_of_daemon();
     g_autofree char *text = file_read_text(given, SPEC_MAX_BYTES, err);
 
     if (!text || !(*spec = definition_preview((SpecFile){text, path}, home, err)))

@@ -43,9 +43,7 @@ static int ask(const Invocation *call, const char *path, Error **err)
     g_autoptr(json_t) body =
         json_pack("{so sb sb}", "image", json_text(options->image), "force", force, "drain", drain);
     int64_t after = 0;
-    g_autoptr(json_t) reply = latest_event(cluster, &after, err)
-                                  ? change(call, cluster, path, body, show_changes, err)
-                                  : NULL;
+    g_autoptr(json_t) reply = change_noting(call, path, body, show_changes, &after, err);
     bool begun = reply && !options->dry_run && !json_bool_at(reply, "needless");
     g_autoptr(json_t) service = begun && options->wait ? await_end(call, after, err) : NULL;
 
@@ -86,9 +84,7 @@ static int command_service_cancel(const Invocation *call, Error **err)
 
 static int command_service_status(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) service = view(call, "/service", show_service, err);
-
-    return service ? EXIT_DONE : EXIT_FAILED;
+    return look(call, "/service", show_service, err);
 }
 
 static void show_images(const json_t *reply)
@@ -120,9 +116,8 @@ static void show_images(const json_t *reply)
 static int command_images(const Invocation *call, Error **err)
 {
     g_autofree char *path = client_query("/images", "family", family);
-    g_autoptr(json_t) reply = view(call, path, show_images, err);
 
-    return reply ? EXIT_DONE : EXIT_FAILED;
+    return look(call, path, show_images, err);
 }
 
 /* clang-format off */

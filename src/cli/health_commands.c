@@ -96,9 +96,7 @@ static void show_repair_status(const json_t *status)
 
 int command_repair_status(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) status = view(call, "/repairs", show_repair_status, err);
-
-    return EXIT_DONE;
+    return look(call, "/repairs", show_repair_status, err);
 }
 
 int command_repair_reset(const Invocation *call, Error **err)
@@ -145,9 +143,8 @@ static void show_jobs(const json_t *jobs)
 int command_jobs(const Invocation *call, Error **err)
 {
     g_autofree char *path = client_query("/jobs", "limit", call->options->limit);
-    g_autoptr(json_t) jobs = view(call, path, show_jobs, err);
 
-    return EXIT_DONE;
+    return look(call, path, show_jobs, err);
 }
 
 static char *describe_entry(const json_t *entry)
@@ -222,9 +219,8 @@ int command_node_history(const Invocation *call, Error **err)
 {
     g_autofree char *of_nodes = client_query("/nodes/history", "nodes", call->operands[1]);
     g_autofree char *path = client_query(of_nodes, "limit", call->options->limit);
-    g_autoptr(json_t) history = view(call, path, show_history, err);
 
-    return EXIT_DONE;
+    return look(call, path, show_history, err);
 }
 
 /* Messages */

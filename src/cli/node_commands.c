@@ -42,10 +42,7 @@ int command_node_resume(const Invocation *call, Error **err)
     g_autoptr(json_t) body =
         json_pack("{so so}", "nodes", json_text(call->operands[1]), "waive", waivers_of(options));
     int64_t after = 0;
-    g_autoptr(json_t) reply =
-        latest_event(call->operands[0], &after, err)
-            ? change(call, call->operands[0], "/nodes/resume", body, show_changes, err)
-            : NULL;
+    g_autoptr(json_t) reply = change_noting(call, "/nodes/resume", body, show_changes, &after, err);
     int status = reply && options->wait && !options->dry_run
                      ? await_verdicts(call, reply, after, err)
                      : EXIT_DONE;
@@ -222,9 +219,7 @@ static int request_repairs(const Invocation *call, const char *path, Error **err
     const Options *options = call->options;
     g_autoptr(json_t) body = json_pack("{so}", "nodes", json_text(call->operands[1]));
     int64_t after = 0;
-    g_autoptr(json_t) reply = latest_event(call->operands[0], &after, err)
-                                  ? change(call, call->operands[0], path, body, show_changes, err)
-                                  : NULL;
+    g_autoptr(json_t) reply = change_noting(call, path, body, show_changes, &after, err);
     g_autoptr(json_t) progress =
         reply && options->wait && !options->dry_run ? await_repairs(call, reply, after, err) : NULL;
 

@@ -72,6 +72,16 @@ void say_json(const json_t *value)
     fflush(stdout);
 }
 
+void say_text(const char *heading, const char *text)
+{
+    g_autofree char *clean = text_printable(text);
+
+    if (text && heading)
+        printf("\n%s:\n", heading);
+    if (text)
+        printf("%s\n", g_strchomp(clean));
+}
+
 void say_lines(const char *prefix, const json_t *lines)
 {
     JSON_EACH (line, lines)

@@ -11,6 +11,8 @@ void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* With --json, what is meant for a person goes to standard error. */
 void say_aside(void (*show)(const json_t *value), const json_t *value);
 void say_json(const json_t *value);
+/* Unfolded, so that it can be saved and given back. Either may be NULL. */
+void say_text(const char *heading, const char *text);
 /* A list of strings, each behind the prefix. */
 void say_lines(const char *prefix, const json_t *lines);
 /* A list of {"cause","remedy"}, each behind the label. */

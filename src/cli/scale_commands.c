@@ -38,9 +38,7 @@ static int conclude(const Invocation *call, const char *path, json_t *body,
 {
     const Options *options = call->options;
     int64_t after = 0;
-    g_autoptr(json_t) reply = latest_event(call->operands[0], &after, err)
-                                  ? change(call, call->operands[0], path, body, show, err)
-                                  : NULL;
+    g_autoptr(json_t) reply = change_noting(call, path, body, show, &after, err);
     bool acted = reply && !options->dry_run;
     int status = acted && options->wait ? await(call, reply, after, judge, err) : EXIT_DONE;
 
@@ -165,9 +163,8 @@ static int command_queue(const Invocation *call, Error **err)
         return command_jobs(call, err);
 
     g_autofree char *path = client_query("/queue", "limit", call->options->limit);
-    g_autoptr(json_t) jobs = view(call, path, show_queue, err);
 
-    return EXIT_DONE;
+    return look(call, path, show_queue, err);
 }
 
 /* clang-format off */

@@ -128,9 +128,7 @@ int command_upgrade_control(const Invocation *call, Error **err)
         json_pack("{so so sb}", "max_unavailable", json_text(call->options->max_unavailable),
                   "waive", waivers_of(call->options), "allow_mixed", call->options->allow_mixed);
     int64_t after_event = 0;
-    g_autoptr(json_t) reply = latest_event(call->operands[0], &after_event, err)
-                                  ? change(call, call->operands[0], path, body, show_changes, err)
-                                  : NULL;
+    g_autoptr(json_t) reply = change_noting(call, path, body, show_changes, &after_event, err);
 
     return reply ? report_or_watch(call, reply, after_event, err) : EXIT_FAILED;
 }
@@ -158,7 +156,6 @@ int command_upgrade_watch(const Invocation *call, Error **err)
 int command_upgrade_record(const Invocation *call, Error **err)
 {
     g_autofree char *path = client_query("/upgrade/record", "id", call->options->id);
-    g_autoptr(json_t) record = view(call, path, show_record, err);
 
-    return EXIT_DONE;
+    return look(call, path, show_record, err);
 }

@@ -32,9 +32,7 @@ int command_doctor(const Invocation *call, Error **err)
 
 int command_status(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) status = view(call, "/status?fresh=true", show_status, err);
-
-    return EXIT_DONE;
+    return look(call, "/status?fresh=true", show_status, err);
 }
 
 static void show_drift(const json_t *drift)
@@ -85,9 +83,7 @@ int command_events(const Invocation *call, Error **err)
     int64_t after = 0;
 
     if (!options->follow) {
-        g_autoptr(json_t) events = view(call, path, show_events, err);
-
-        return EXIT_DONE;
+        return look(call, path, show_events, err);
     }
     if (!latest_event(call->operands[0], &after, err))
         return EXIT_FAILED;
