@@ -44,8 +44,8 @@ typedef struct {
 
 /* Each ends with an empty one. */
 extern const Command FILE_COMMANDS[], LIFECYCLE_COMMANDS[], SCALE_COMMANDS[], HEAD_COMMANDS[],
-    CONFIGURE_COMMANDS[], PROJECT_COMMANDS[], CONNECT_COMMANDS[], COST_COMMANDS[],
-    CYCLECLOUD_COMMANDS[], ACCESS_COMMANDS[];
+    CONFIGURE_COMMANDS[], PEOPLE_COMMANDS[], SLURM_COMMANDS[], PROJECT_COMMANDS[],
+    CONNECT_COMMANDS[], COST_COMMANDS[], CYCLECLOUD_COMMANDS[], ACCESS_COMMANDS[];
 
 CommandFn command_actions;
 CommandFn command_validate, command_simulate;
@@ -69,11 +69,18 @@ bool confirm(const Options *options, Error **err);
  * "needless", the dry run's. */
 json_t *change(const Invocation *call, const char *cluster, const char *path, json_t *body,
                void (*show)(const json_t *preview), Error **err);
+/* The same, for the cluster of the first operand and a command that may go on to follow the events
+ * after *after_event. */
+json_t *change_noting(const Invocation *call, const char *path, json_t *body,
+                      void (*show)(const json_t *preview), int64_t *after_event, Error **err);
 void show_changes(const json_t *preview);
 
 /* The way of every command that only looks: fetches, and prints with `show` or as JSON. */
 json_t *view(const Invocation *call, const char *path, void (*show)(const json_t *reply),
              Error **err);
+
+/* The same, for one that has no more to do. Gives the exit status. */
+int look(const Invocation *call, const char *path, void (*show)(const json_t *reply), Error **err);
 
 /* The values of --waive, split at commas. */
 json_t *waivers_of(const Options *options);

@@ -115,6 +115,14 @@ json_t *client_call(const char *cluster, const char *path, const json_t *body, E
     return client_request(whole, body, err);
 }
 
+char *client_query(const char *path, const char *name, const char *value)
+{
+    g_autofree char *escaped = value ? g_uri_escape_string(value, NULL, FALSE) : NULL;
+
+    return value ? g_strconcat(path, strchr(path, '?') ? "&" : "?", name, "=", escaped, NULL)
+                 : g_strdup(path);
+}
+
 json_t *client_get_patiently(const char *cluster, const char *path, Error **err)
 {
     for (int64_t until_ms = clock_now_ms() + RESTART_PATIENCE_MS; clock_now_ms() < until_ms;

@@ -2,25 +2,11 @@
 #include "cli/cli.h"
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/clock.h"
 #include "common/each.h"
-#include "common/file.h"
-#include "common/home.h"
 #include "spec/definition.h"
-
-/* {"text","path"} of a file that has been found good. */
-static json_t *read_cluster_file(const char *given, Spec **spec, Error **err)
-{
-    g_autofree char *here = g_get_current_dir();
-    g_autofree char *path = g_build_filename(g_path_is_absolute(given) ? "" : here, given, NULL);
-    g_autofree char *text = file_read_text(given, SPEC_MAX_BYTES, err);
-    g_autofree char *home = home_of_daemon();
-
-    if (!text || !(*spec = definition_preview((SpecFile){text, path}, home, err)))
-        return NULL;
-    return json_pack("{so so}", "text", json_text(text), "path", json_text(path));
-}
 
 /* An adopted pool's size and node count are Azure's to say, not the file's. */
 static json_t *pool_summary(const PoolSpec *pool)
@@ -71,8 +57,7 @@ static json_t *file_summary(const Spec *spec)
 
 static void show_warnings(const json_t *warnings)
 {
-    JSON_EACH (warning, warnings)
-        say("Warning: %s", json_string_value(warning));
+    say_lines("Warning: ", warnings);
 }
 
 int command_validate(const Invocation *call, Error **err)
@@ -216,16 +201,12 @@ static void show_list(const json_t *clusters)
 
 int command_cluster_list(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) reply = view(call, "", show_list, err);
-
-    return EXIT_DONE;
+    return look(call, "", show_list, err);
 }
 
 int command_cluster_show(const Invocation *call, Error **err)
 {
-    g_autoptr(json_t) reply = view(call, "", show_cluster, err);
-
-    return EXIT_DONE;
+    return look(call, "", show_cluster, err);
 }
 
 int command_cluster_release(const Invocation *call, Error **err)
@@ -236,8 +217,7 @@ int command_cluster_release(const Invocation *call, Error **err)
     if (reply && call->options->json) {
         say_json(reply);
     } else if (reply && !call->options->dry_run) {
-        JSON_EACH (trace, json_at(reply, "left_behind"))
-            say("Not removed: %s", json_string_value(trace));
+        say_lines("Not removed: ", json_at(reply, "left_behind"));
         say(json_array_size(json_at(reply, "left_behind"))
                 ? "Released."
                 : "Released, and no trace is left in Slurm or on the nodes.");

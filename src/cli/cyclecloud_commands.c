@@ -1,11 +1,11 @@
 /* Beside CycleCloud: cluster discover, and align. */
 #include "cli/cli.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/file.h"
 #include "common/home.h"
@@ -44,9 +44,9 @@ static const GOptionEntry ALIGN_FLAGS[] = {
 
 static json_t *whole_path(const char *path)
 {
-    g_autofree char *here = g_get_current_dir();
+    g_autofree char *whole = path_absolute(path);
 
-    return !path || g_path_is_absolute(path) ? json_text(path) : json_textf("%s/%s", here, path);
+    return json_text(whole);
 }
 
 static json_t *read_site(Error **err)
@@ -81,20 +81,6 @@ static void show_discovery(const json_t *found)
     say_findings("Warning", json_at(found, "warnings"));
 }
 
-/* A file that is there may have the site's own edits. */
-static bool write_new_file(const char *path, const char *text, Error **err)
-{
-    FILE *file = fopen(path, "wxe");
-    bool written = file && fputs(text, file) >= 0;
-
-    if (file && fclose(file) == 0 && written)
-        return true;
-    error_set(err, errno == EEXIST ? ERR_INVALID : ERR_FAILED,
-              errno == EEXIST ? "Give another name, and compare the two." : NULL,
-              "cannot write %s: %s", path, g_strerror(errno));
-    return false;
-}
-
 static int command_discover(const Invocation *call, Error **err)
 {
     const char *out = call->options->out;
@@ -127,8 +113,10 @@ static int command_discover(const Invocation *call, Error **err)
         show_discovery(found);
         say("Wrote %s. Next: pitcrew cluster adopt %s", out, out);
     } else {
+        g_autofree char *printable = text_printable(json_text_at(found, "text"));
+
         say_aside(show_discovery, found);
-        fputs(shown(found, "text"), stdout);
+        fputs(printable, stdout);
     }
     return EXIT_DONE;
 }
@@ -165,9 +153,7 @@ static int command_align(const Invocation *call, Error **err)
     g_autoptr(json_t) body = json_pack("{so sb sb}", "pool", json_text(options->pool), "test",
                                        given.test, "print", given.print);
     int64_t after = 0;
-    g_autoptr(json_t) reply = latest_event(cluster, &after, err)
-                                  ? change(call, cluster, "/align", body, show_alignment, err)
-                                  : NULL;
+    g_autoptr(json_t) reply = change_noting(call, "/align", body, show_alignment, &after, err);
 
     if (json_at(reply, "started") && options->wait) {
         json_decref(reply);

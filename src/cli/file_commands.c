@@ -1,11 +1,11 @@
 /* Commands that write cluster files. */
 #include "cli/cli.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/file.h"
 #include "common/home.h"
@@ -16,20 +16,6 @@
 
 static char *new_name, *parameter_file, *section_name, **overrides;
 static gboolean only_nodes;
-
-static bool write_new_file(const char *path, const char *text, Error **err)
-{
-    FILE *file = fopen(path, "wxe");
-    bool written = file && fputs(text, file) >= 0;
-
-    if (file && fclose(file) != 0)
-        written = false;
-    if (!written)
-        error_set(err, errno == EEXIST ? ERR_INVALID : ERR_FAILED,
-                  errno == EEXIST ? "Choose another name, or remove it first." : NULL,
-                  "cannot write %s: %s", path, g_strerror(errno));
-    return written;
-}
 
 static void show_written(const json_t *result)
 {
@@ -106,8 +92,7 @@ static int command_clone(const Invocation *call, Error **err)
 {
     const char *given = call->operands[1] ? call->operands[1] : new_name;
     g_autofree char *name = given ? g_strdup(given) : g_strconcat(call->operands[0], "-copy", NULL);
-    g_autofree char *escaped = g_uri_escape_string(name, NULL, FALSE);
-    g_autofree char *path = g_strconcat("/clone?name=", escaped, NULL);
+    g_autofree char *path = client_query("/clone", "name", name);
     g_autoptr(json_t) clone = client_call(call->operands[0], path, NULL, err);
 
     if (!clone)
@@ -176,10 +161,8 @@ static void show_nodes(const json_t *nodes)
 
 static void show_marks(const json_t *result)
 {
-    JSON_EACH (line, json_at(result, "set_aside"))
-        say("Set aside: %s", json_string_value(line));
-    JSON_EACH (line, json_at(result, "marks"))
-        say("TODO: %s", json_string_value(line));
+    say_lines("Set aside: ", json_at(result, "set_aside"));
+    say_lines("TODO: ", json_at(result, "marks"));
     say("`pitcrew cluster create` refuses the file until each TODO is settled.");
 }
 

@@ -6,11 +6,9 @@
 
 #include "cli/client.h"
 #include "cli/configure_commands.h"
+#include "cli/files.h"
 #include "cli/output.h"
-#include "common/file.h"
-#include "common/home.h"
 #include "common/text.h"
-#include "spec/definition.h"
 
 static gboolean force, forfeit;
 static char *typed_name;
@@ -182,7 +180,7 @@ static int conclude(const Invocation *call, json_t *reply, int64_t after_event, 
 
     if (status == EXIT_DONE && options->wait && text_equal(call->verb, "apply"))
         status = await_machines(&about, reply, true, err);
-    if (options->json)
+    if (options->json && !*err)
         say_json(progress);
     else if (status == EXIT_DONE)
         show_standing(call, progress);
@@ -190,23 +188,6 @@ static int conclude(const Invocation *call, json_t *reply, int64_t after_event, 
 }
 
 /* The commands */
-
-/* {"text","path"}, and the name in it. */
-static json_t *read_file(const char *given, char **name, Error **err)
-{
-    g_autofree char *here = g_get_current_dir(), *home = home_of_daemon();
-    g_autofree char *path = g_build_filename(g_path_is_absolute(given) ? "" : here, given, NULL);
-    g_autofree char *text = file_read_text(given, SPEC_MAX_BYTES, err);
-    g_autoptr(Spec) spec = text ? definition_preview((SpecFile){text, path}, home, err) : NULL;
-
-    if (spec && !spec->managed)
-        error_set(err, ERR_INVALID, "Use `pitcrew cluster adopt`.",
-                  "%s describes a cluster that others have made", given);
-    if (!spec || !spec->managed)
-        return NULL;
-    *name = g_strdup(spec->name);
-    return json_pack("{so so}", "text", json_text(text), "path", json_text(path));
-}
 
 /* As change(), but nobody is asked to go ahead with what would be refused. */
 static int submit(const Invocation *call, const char *name, bool exists, json_t *body, Error **err)
@@ -246,20 +227,23 @@ static int submit(const Invocation *call, const char *name, bool exists, json_t 
 
 static int command_create_or_apply(const Invocation *call, Error **err)
 {
-    g_autofree char *name = NULL;
-    g_autoptr(json_t) body = read_file(call->operands[0], &name, err);
+    g_autoptr(Spec) spec = NULL;
+    g_autoptr(json_t) body = read_cluster_file(call->operands[0], &spec, err);
 
-    return body ? submit(call, name, text_equal(call->verb, "apply"), body, err) : EXIT_USAGE;
+    if (body && spec->managed)
+        return submit(call, spec->name, text_equal(call->verb, "apply"), body, err);
+    if (body)
+        error_set(err, ERR_INVALID, "Use `pitcrew cluster adopt`.",
+                  "%s describes a cluster that others have made", call->operands[0]);
+    return EXIT_USAGE;
 }
 
 static int command_terminate(const Invocation *call, Error **err)
 {
-    const char *name = call->operands[0];
     g_autoptr(json_t) body = json_pack("{sb sb}", "force", force, "forfeit", forfeit);
     int64_t after_event = 0;
-    g_autoptr(json_t) reply = latest_event(name, &after_event, err)
-                                  ? change(call, name, "/terminate", body, show_ending, err)
-                                  : NULL;
+    g_autoptr(json_t) reply =
+        change_noting(call, "/terminate", body, show_ending, &after_event, err);
 
     return reply ? conclude(call, reply, after_event, err) : EXIT_FAILED;
 }

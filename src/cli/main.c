@@ -135,10 +135,13 @@ static const Command COMMANDS[] = {
 };
 /* clang-format on */
 
-static const Command *const TABLES[] = {
-    COMMANDS,      FILE_COMMANDS,       LIFECYCLE_COMMANDS, SCALE_COMMANDS,
-    HEAD_COMMANDS, CONFIGURE_COMMANDS,  PROJECT_COMMANDS,   CONNECT_COMMANDS,
-    COST_COMMANDS, CYCLECLOUD_COMMANDS, ACCESS_COMMANDS,    NULL};
+static const Command *const TABLES[] = {COMMANDS,           FILE_COMMANDS,
+                                        LIFECYCLE_COMMANDS, SCALE_COMMANDS,
+                                        HEAD_COMMANDS,      CONFIGURE_COMMANDS,
+                                        PEOPLE_COMMANDS,    SLURM_COMMANDS,
+                                        PROJECT_COMMANDS,   CONNECT_COMMANDS,
+                                        COST_COMMANDS,      CYCLECLOUD_COMMANDS,
+                                        ACCESS_COMMANDS,    NULL};
 
 /* Commands that share their first word stand together. */
 static GPtrArray *commands;
