@@ -50,8 +50,22 @@ static const char *read_range(const char **cursor, Range *range)
     return range->last < range->first ? "a range runs backwards" : NULL;
 }
 
-static const char *read_group(const char **cursor, GPtrArray *numbers)
+/* A stretch of a name: plain text, or a group's numbers. */
+typedef struct {
+    const char *text;
+    GArray *ranges; /* NULL for plain text */
+    size_t longest;
+    uint64_t count;
+} Part;
+
+static void part_clear(void *data)
 {
+    g_clear_pointer(&((Part *)data)->ranges, g_array_unref);
+}
+
+static const char *read_group(const char **cursor, Part *part)
+{
+    part->ranges = g_array_new(false, false, sizeof(Range));
     do {
         Range range = {0};
 
@@ -60,10 +74,14 @@ static const char *read_group(const char **cursor, GPtrArray *numbers)
 
         if (problem)
             return problem;
-        if (range.last - range.first >= HOSTLIST_MAX_NAMES - numbers->len)
+        part->count += range.last - range.first + 1;
+        if (part->count > HOSTLIST_MAX_NAMES)
             return TOO_MANY;
-        for (uint64_t n = range.first; n <= range.last; n++)
-            g_ptr_array_add(numbers, g_strdup_printf("%0*" PRIu64, range.width, n));
+
+        size_t digits = g_snprintf(NULL, 0, "%0*" PRIu64, range.width, range.last);
+
+        part->longest = MAX(part->longest, digits);
+        g_array_append_val(part->ranges, range);
     } while (**cursor == ',');
 
     if (**cursor != ']')
@@ -72,89 +90,106 @@ static const char *read_group(const char **cursor, GPtrArray *numbers)
     return NULL;
 }
 
-/* The alternatives for the next stretch of a name: a group's numbers, or one plain text. */
-static const char *read_part(const char **cursor, GPtrArray *choices)
+static const char *read_part(const char **cursor, Part *part)
 {
     size_t length = strcspn(*cursor, SEPARATORS "[]");
 
     if (**cursor == '[')
-        return read_group(cursor, choices);
+        return read_group(cursor, part);
     if (length == 0)
         return "a \"]\" has no \"[\"";
     for (size_t i = 0; i < length; i++) {
         if (!g_ascii_isgraph((*cursor)[i]))
             return "a name has a character that no host name can have";
     }
-    g_ptr_array_add(choices, g_strndup(*cursor, length));
+    *part = (Part){.text = *cursor, .longest = length, .count = 1};
     *cursor += length;
     return NULL;
 }
 
 /* Adds every combination of the parts' choices, the last part changing fastest. */
-static void combine(const GPtrArray *parts, unsigned index, GString *name, GPtrArray *names)
+static void combine(const GArray *parts, unsigned index, GString *name, GPtrArray *names)
 {
     if (index == parts->len) {
         g_ptr_array_add(names, g_strdup(name->str));
         return;
     }
-    const GPtrArray *choices = parts->pdata[index];
+    const Part *part = &g_array_index(parts, Part, index);
     size_t stem = name->len;
 
-    for (unsigned i = 0; i < choices->len; i++) {
-        g_string_append(g_string_truncate(name, stem), choices->pdata[i]);
-        combine(parts, index + 1, name, names);
+    if (!part->ranges) {
+        combine(parts, index + 1, g_string_append_len(name, part->text, (gssize)part->longest),
+                names);
+        return;
+    }
+    for (unsigned i = 0; i < part->ranges->len; i++) {
+        Range range = g_array_index(part->ranges, Range, i);
+
+        for (uint64_t n = range.first; n <= range.last; n++) {
+            g_string_append_printf(g_string_truncate(name, stem), "%0*" PRIu64, range.width, n);
+            combine(parts, index + 1, name, names);
+        }
     }
 }
 
-static size_t longest_of(const GPtrArray *choices)
+/* Adds to the total, and to the names unless they are NULL. */
+static const char *read_pattern(const char **cursor, uint64_t *total, GPtrArray *names)
 {
-    size_t longest = 0;
-
-    for (unsigned i = 0; i < choices->len; i++)
-        longest = MAX(longest, strlen(choices->pdata[i]));
-    return longest;
-}
-
-static const char *read_pattern(const char **cursor, GPtrArray *names)
-{
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(Part));
     g_autoptr(GString) name = g_string_new(NULL);
     uint64_t count = 1;
     size_t length = 0;
 
+    g_array_set_clear_func(parts, part_clear);
     while (**cursor && !strchr(SEPARATORS, **cursor)) {
-        GPtrArray *choices = g_ptr_array_new_with_free_func(g_free);
-        const char *problem = read_part(cursor, choices);
+        Part part = {0};
+        const char *problem = read_part(cursor, &part);
 
-        g_ptr_array_add(parts, choices);
+        g_array_append_val(parts, part);
         if (problem)
             return problem;
-        count *= choices->len;
-        length += longest_of(choices);
-        if (names->len + count > HOSTLIST_MAX_NAMES)
+        count *= part.count;
+        length += part.longest;
+        if (*total + count > HOSTLIST_MAX_NAMES)
             return TOO_MANY;
         if (length > LONGEST_NAME)
             return TOO_LONG;
     }
-    combine(parts, 0, name, names);
+    *total += count;
+    if (names)
+        combine(parts, 0, name, names);
     return NULL;
 }
 
-char **hostlist_expand(const char *text, Error **err)
+static int read_list(const char *text, GPtrArray *names, Error **err)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    uint64_t total = 0;
 
     for (const char *cursor = text; *(cursor += strspn(cursor, SEPARATORS));) {
-        const char *problem = read_pattern(&cursor, names);
+        const char *problem = read_pattern(&cursor, &total, names);
 
         if (problem) {
             g_autofree char *shown = text_line(text, SHOWN_CHARS);
 
             error_set(err, ERR_INVALID, "Write names or ranges, such as hpc-1,gpu-[01-16,20].",
                       "\"%s\" is not a list of hosts: %s", shown, problem);
-            return NULL;
+            return -1;
         }
     }
+    return (int)total;
+}
+
+int hostlist_count(const char *text)
+{
+    return read_list(text, NULL, NULL);
+}
+
+char **hostlist_expand(const char *text, Error **err)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+    if (read_list(text, names, err) < 0)
+        return NULL;
     g_ptr_array_add(names, NULL);
     return (char **)g_ptr_array_free(g_steal_pointer(&names), FALSE);
 }

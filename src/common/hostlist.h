@@ -7,6 +7,8 @@ enum { HOSTLIST_MAX_NAMES = 200000 };
 
 /* The names in order, for g_strfreev(). A name may have several bracket groups. */
 char **hostlist_expand(const char *text, Error **err);
+/* How many that would be, without the cost of making them; -1 if it would fail. */
+int hostlist_count(const char *text);
 
 /* The shortest usual spelling: sorted, without repeats. */
 char *hostlist_compress(char *const *names);

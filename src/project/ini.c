@@ -48,6 +48,11 @@ static void end_value(Reader *reader)
 /* Gives what is wrong with the line, or NULL. */
 static const char *read_line(Reader *reader, char *line)
 {
+    /* A line that was copied from a web page may have no-break spaces, of two bytes each. */
+    for (char *c = line; *c; c++) {
+        if (c[0] == '\xc2' && c[1] == '\xa0')
+            c[0] = c[1] = ' ';
+    }
     size_t indent = strspn(line, " \t");
 
     cut_comment(line);

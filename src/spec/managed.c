@@ -412,6 +412,31 @@ static bool settle_partitions(const Spec *spec, const Value *root, Error **err)
     return true;
 }
 
+static int64_t count_names(char *const *ranges)
+{
+    int64_t count = 0;
+
+    for (; *ranges; ranges++)
+        count += hostlist_count(*ranges);
+    return count;
+}
+
+/* A few bytes of a range can stand for a great many names, so this comes before any is expanded. */
+static bool check_ranges(const Draft *draft, const Value *root, Error **err)
+{
+    enum { MOST_NAMES = 1000000 };
+    int64_t count = 0;
+
+    EACH (const PoolDraft, pool, draft->spec.pools)
+        count += count_names(pool->retired) + count_names(pool->keep_alive);
+    EACH (const PartitionSpec, partition, draft->managed.slurm.partitions)
+        count += count_names((char *[]){partition->nodes, NULL});
+    return count <= MOST_NAMES ||
+           refuse(err, root->place,
+                  "Name only the cluster's nodes, and give a partition whole pools.",
+                  "the host ranges of pools and partitions come to more than %d names", MOST_NAMES);
+}
+
 bool managed_settle(Draft *draft, const Value *root, Error **err)
 {
     ManagedSpec *managed = &draft->managed;
@@ -421,7 +446,7 @@ bool managed_settle(Draft *draft, const Value *root, Error **err)
     managed->resource_group = draft->resource_group
                                   ? g_strdup(draft->resource_group)
                                   : g_strconcat("pitcrew-", draft->spec.name, NULL);
-    return check_tags(value_get(root, "tags"), err) &&
+    return check_ranges(draft, root, err) && check_tags(value_get(root, "tags"), err) &&
            recipe_settle_everywhere(&draft->everywhere, root, err) &&
            settle_heads(draft, root, err) && settle_pools(draft, root, err) &&
            settle_network(draft, value_get(root, "network"), err) &&

@@ -45,9 +45,7 @@ static bool check_account(Reading *reading, Error **err)
 
 static bool check_nodes(Reading *reading, Error **err)
 {
-    g_auto(GStrv) names = hostlist_expand(reading->text, NULL);
-
-    return names || reading_mismatch(reading, err);
+    return hostlist_count(reading->text) >= 0 || reading_mismatch(reading, err);
 }
 
 const Form FORM_CLUSTER_NAME = {

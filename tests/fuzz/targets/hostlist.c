@@ -10,6 +10,7 @@ bool fuzz_hostlist(Input input)
     Error *err = NULL;
     g_auto(GStrv) names = hostlist_expand(input.text, &err);
 
+    g_assert_cmpint(hostlist_count(input.text), ==, names ? (int)g_strv_length(names) : -1);
     if (!expect_outcome(names, &err))
         return false;
     g_assert_cmpuint(g_strv_length(names), <=, HOSTLIST_MAX_NAMES);

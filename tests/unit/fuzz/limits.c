@@ -3,6 +3,7 @@
 #include "agent/explain.h"
 #include "agent/nhc_check.h"
 #include "agent/nhc_conf.h"
+#include "common/file.h"
 #include "fuzz/fuzz.h"
 #include "project/ini.h"
 #include "spec/definition.h"
@@ -50,7 +51,8 @@ static void test_json_depth(void)
 static void test_ini(void)
 {
     g_autofree char *section = repeated("[", "s", 257, "]\na = 1\n");
-    g_autofree char *lines = repeated("[s]\na = 1\n", " x\n", 5000, "b = 2\n y\n[t]\nc = 3\n z");
+    g_autofree char *lines =
+        repeated("[s]\na = 1\n", " x\n", 5000, "b = 2\n y\n[t]\nc =\u00a03\n z");
     g_autoptr(GHashTable) values = ini_parse(lines, "p", NULL);
     Error *err = NULL;
 
@@ -69,6 +71,19 @@ static void test_named_files(void)
 
     g_assert_null(definition_read((SpecFile){text, "/c"}, (SpecFile){0}, &err));
     expect_cause(err, "/c:18:32: pools.cloud_init_file: the files that are named come to more");
+}
+
+static void test_ranges(void)
+{
+    g_autofree char *seed =
+        file_read_text(FUZZ_DIR "/inputs/cluster_file/managed.yaml", SPEC_MAX_BYTES, NULL);
+    g_auto(GStrv) halves = g_strsplit(seed, "lab-hpc-2\n", 2);
+    g_autofree char *ranges = repeated("[", "\"n[1-200000]\", ", 1000, "]\n");
+    g_autofree char *text = g_strjoinv(ranges, halves);
+    Error *err = NULL;
+
+    g_assert_null(definition_read((SpecFile){text, "/c"}, (SpecFile){0}, &err));
+    expect_cause(err, "come to more than 1000000 names");
 }
 
 static void test_lines(void)
@@ -176,6 +191,7 @@ int main(int argc, char **argv)
     g_test_add_func("/limits/json-nests-2048-deep", test_json_depth);
     g_test_add_func("/limits/project-ini", test_ini);
     g_test_add_func("/limits/files-that-a-cluster-file-names", test_named_files);
+    g_test_add_func("/limits/ranges-in-a-cluster-file", test_ranges);
     g_test_add_func("/limits/lines-of-a-saved-log", test_lines);
     g_test_add_func("/limits/names-in-nvidia-smi", test_smi_names);
     g_test_add_func("/limits/a-flood-of-xids-hides-no-worse-one", test_xid_flood);
