@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -57,7 +58,10 @@ static bool present_key(const char *known_hosts, const Node *node)
 
     if (g_file_get_contents(known_hosts, &known, NULL, NULL))
         return strcmp(known, key) == 0;
-    return g_file_set_contents(known_hosts, key, -1, NULL);
+
+    FILE *file = fopen(known_hosts, "a");
+
+    return file && (fputs(key, file) >= 0) & (fclose(file) == 0);
 }
 
 static int run_script(const Table *table, const GString *script)
@@ -112,8 +116,13 @@ static int visit(const Table *table, Node *node, const char *command, const GStr
         return puts("0, NVIDIA H100, 97, 70000, 81559, 61") < 0;
     if (!strstr(command, "exec ") || !strstr(command, "/agent-"))
         return refuse();
-    if (!node->has_agent)
+    if (!node->has_agent) {
+        struct utsname host; /* so that the daemon has an agent for it */
+
+        uname(&host);
+        puts(host.machine);
         return AGENT_MISSING;
+    }
     if (strstr(command, " logs"))
         return printf("%s is only a record\n", node_address(table, node)) < 0;
     return inspect(table, node, input->str);

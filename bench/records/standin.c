@@ -31,8 +31,6 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         CommandFn *run;
     } COMMANDS[] = {{"ssh", run_ssh},       {"scontrol", run_scontrol}, {"sinfo", run_sinfo},
                     {"squeue", run_squeue}, {"sbatch", run_sbatch},     {"records-set", run_set}};
-    /* Nothing is written until the table is unlocked, so that a slow reader holds nobody up. */
-    static char output[32 << 20];
     const char *folder = getenv("RECORDS");
 
     for (size_t i = 0; folder && i < G_N_ELEMENTS(COMMANDS); i++) {
@@ -41,7 +39,6 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 
         Table table = table_open(folder, 0);
 
-        setvbuf(stdout, output, _IOFBF, sizeof output);
         table_lock(&table);
 
         int status = COMMANDS[i].run(&table, argv + 1);

@@ -1,6 +1,7 @@
 #include "azure/arm.h"
 
 #include "azure/fault.h"
+#include "azure/pages.h"
 #include "azure/token.h"
 #include "azure/url.h"
 #include "common/clock.h"
@@ -31,8 +32,8 @@ typedef struct {
     Transfer *transfer;
     Error *err; /* why it ended without a reply */
 
-    json_t *items; /* of a list, so far */
-    size_t pages, bytes;
+    Pages *pages; /* of a list, so far */
+    size_t bytes;
 } Call;
 
 struct Arm {
@@ -75,7 +76,7 @@ static void call_complete(Call *call, const ArmReply *reply, const Error *err)
     g_free(call->condition);
     g_free(call->token);
     error_free(call->err);
-    json_decref(call->items);
+    pages_free(call->pages);
     g_free(call);
 }
 
@@ -165,23 +166,24 @@ static Error *check_reply(Call *call, const HttpReply *reply, const json_t *body
     return err;
 }
 
-/* Adds a page's items. Gives the next page's URL, or NULL at the end or with an error: part of
- * a list would pass for machines that are gone. */
-static char *take_page(Call *call, const HttpReply *reply, json_t *body, Error **err)
+/* Gives the next page's URL, or NULL at the end or with an error: part of a list would pass for
+ * machines that are gone. */
+static char *turn_page(Call *call, const HttpReply *reply, bool has_list, const char *link,
+                       Error **err)
 {
-    const char *link = json_text_at(body, "nextLink");
     g_autofree char *next = url_follow(call->arm->access->resource_manager_url, link);
     const char *remedy = "Check that azure.cloud or azure.endpoints names the host that answers.";
 
     call->bytes += reply->body->len;
-    if (json_array_extend(call->items, json_is_array(body) ? body : json_at(body, "value")) != 0)
+    if (!has_list)
         error_set(err, ERR_FAILED, remedy, "cannot %s: the reply holds no list", call->what);
     else if (!link || !*link)
         return NULL;
     else if (!next)
         error_set(err, ERR_FAILED, remedy, "cannot %s: the next page is on another host",
                   call->what);
-    else if (++call->pages >= MOST_PAGES || call->bytes > (size_t)LIST_LIMIT_MB << 20)
+    else if (json_array_size(pages_digests(call->pages)) >= MOST_PAGES ||
+             call->bytes > (size_t)LIST_LIMIT_MB << 20)
         error_set(err, ERR_FAILED, remedy, "cannot %s: the list is longer than %d pages or %d MB",
                   call->what, MOST_PAGES, LIST_LIMIT_MB);
     else
@@ -192,18 +194,24 @@ static char *take_page(Call *call, const HttpReply *reply, json_t *body, Error *
 static void on_reply(const HttpReply *reply, void *arg)
 {
     Call *call = arg;
-    bool is_json = !reply->err && !call->text_tail;
+    const char *link = NULL;
+    bool known = call->pages && !reply->err && reply->status / 100 == 2 &&
+                 pages_recognise(call->pages, reply->body, &link);
+    bool is_json = !known && !reply->err && !call->text_tail;
     g_autoptr(json_t) body =
         is_json ? json_parse(reply->body->str, reply->body->len, "the reply", NULL) : NULL;
-    g_autoptr(Error) err = check_reply(call, reply, body);
+    g_autoptr(Error) err = known ? NULL : check_reply(call, reply, body);
 
     call->transfer = NULL;
     log_debug("azure", "%s: %s", call->what, err ? err->cause : "accepted");
     if (err && call_retry(call, err, http_retry_after_ms(reply)))
         return;
 
-    g_autofree char *next = !err && call->items ? take_page(call, reply, body, &err) : NULL;
+    g_autofree char *next = NULL;
 
+    if (!err && call->pages)
+        next = turn_page(call, reply, known || pages_add(call->pages, body),
+                         known ? link : json_text_at(body, "nextLink"), &err);
     if (next) {
         text_set(&call->url, next);
         call->failures = 0;
@@ -212,8 +220,10 @@ static void on_reply(const HttpReply *reply, void *arg)
         return;
     }
 
-    ArmReply result = {reply->err ? NULL : reply, call->items && !err ? call->items : body};
+    ArmReply result = {reply->err ? NULL : reply, body};
 
+    if (call->pages && !err)
+        result = (ArmReply){reply, pages_items(call->pages), pages_digests(call->pages)};
     call_complete(call, &result, err);
 }
 
@@ -333,6 +343,14 @@ Arm *arm_new(struct event_base *loop, const CloudAccess *access)
     return arm;
 }
 
+void arm_follow_access(Arm *arm)
+{
+    http_configure(arm->http, arm->access->ca_file, arm->access->request_timeout_ms);
+    pace_retime(arm->pace, arm->access, pace_now_ms());
+    token_forget(arm->token);
+    wake(arm, 0);
+}
+
 void arm_free(Arm *arm)
 {
     if (!arm)
@@ -380,7 +398,7 @@ void arm_send(Arm *arm, const ArmRequest *request, ArmFn *done, void *arg)
     call->condition = request->if_match    ? g_strconcat("If-Match: ", request->if_match, NULL)
                       : request->if_absent ? g_strdup("If-None-Match: *")
                                            : NULL;
-    call->items = request->list ? json_array() : NULL;
+    call->pages = request->list ? pages_new(request->known) : NULL;
     call->text_tail = request->text_tail;
 
     if (request->url && !call->url)

@@ -20,11 +20,13 @@ typedef struct {
     bool if_absent;
     bool list;        /* follow every page, and reply with one array of the items */
     size_t text_tail; /* fetch the end of a text from any host, with no token */
+    json_t *known;    /* the `pages` of the last reply to this list, or NULL */
 } ArmRequest;
 
 typedef struct {
     const HttpReply *http; /* NULL if none came */
-    json_t *body;          /* NULL if it was empty */
+    json_t *body;          /* NULL if it was empty, or is the list that was `known` */
+    json_t *pages;         /* by which to know a list again */
 } ArmReply;
 
 /* Runs once, from the loop. Everything is borrowed. A refusal gives both a reply and an error. */
@@ -33,6 +35,8 @@ typedef void ArmFn(const ArmReply *reply, const Error *err, void *arg);
 typedef struct Arm Arm;
 
 Arm *arm_new(struct event_base *loop, const CloudAccess *access);
+/* As azure_follow_access(). */
+void arm_follow_access(Arm *arm);
 /* Ends pending requests with an error first. */
 void arm_free(Arm *arm);
 

@@ -11,7 +11,14 @@ Azure *azure_new(struct event_base *loop, const CloudAccess *access)
     azure->arm = arm_new(loop, access);
     azure->address_books =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)address_book_free);
+    azure->rosters =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)roster_free);
     return azure;
+}
+
+void azure_follow_access(Azure *azure)
+{
+    arm_follow_access(azure->arm);
 }
 
 void azure_free(Azure *azure)
@@ -20,6 +27,7 @@ void azure_free(Azure *azure)
         return;
     arm_free(azure->arm);
     g_hash_table_unref(azure->address_books);
+    g_hash_table_unref(azure->rosters);
     g_free(azure);
 }
 

@@ -23,6 +23,8 @@ typedef struct Azure Azure;
 
 /* Borrows `access` for its life. Makes no request. */
 Azure *azure_new(struct event_base *loop, const CloudAccess *access);
+/* `access` has been changed in place: takes up its limits and authorities, and signs in anew. */
+void azure_follow_access(Azure *azure);
 /* Completes pending calls with an error first. Not to be called from one of its callbacks. */
 void azure_free(Azure *azure);
 

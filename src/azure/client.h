@@ -8,6 +8,7 @@ struct Azure {
     const CloudAccess *access;
     Arm *arm;
     GHashTable *address_books; /* set ID → AddressBook */
+    GHashTable *rosters;       /* set ID → Roster */
 };
 
 /* A request about a scale set. */
@@ -28,3 +29,5 @@ char *client_ticket(Azure *azure, const HttpReply *reply);
 
 typedef struct AddressBook AddressBook;
 void address_book_free(AddressBook *book);
+typedef struct Roster Roster;
+void roster_free(Roster *roster);

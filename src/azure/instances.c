@@ -17,9 +17,16 @@ struct AddressBook {
     int64_t written_at_ms;
 };
 
+/* A set's last listing, less the addresses. */
+struct Roster {
+    json_t *pages;
+    GPtrArray *instances;
+};
+
 typedef struct {
     Azure *azure;
     char *set_id;
+    GPtrArray *known; /* the roster's instances when it was asked for, or NULL */
     GPtrArray *instances;
     bool complete; /* every instance has an address, if an old one */
     AzureInstancesFn *done;
@@ -32,11 +39,52 @@ void address_book_free(AddressBook *book)
     g_free(book);
 }
 
+void roster_free(Roster *roster)
+{
+    json_decref(roster->pages);
+    g_ptr_array_unref(roster->instances);
+    g_free(roster);
+}
+
+static Instance *instance_copy(const Instance *instance)
+{
+    Instance *copy = g_new(Instance, 1);
+
+    *copy = *instance;
+    copy->vm_id = g_strdup(instance->vm_id);
+    copy->instance_id = g_strdup(instance->instance_id);
+    copy->computer_name = g_strdup(instance->computer_name);
+    copy->address = g_strdup(instance->address);
+    copy->image = g_strdup(instance->image);
+    copy->generation = g_strdup(instance->generation);
+    copy->settings = g_hash_table_ref(instance->settings);
+    return copy;
+}
+
+static GPtrArray *read_instances(Listing *listing, const ArmReply *reply, Error **err)
+{
+    GPtrArray *instances =
+        reply->body ? reply_instances(reply->body, err) : g_ptr_array_ref(listing->known);
+
+    if (!instances)
+        return NULL;
+
+    GPtrArray *copies = g_ptr_array_new_with_free_func((GDestroyNotify)instance_free);
+    Roster *roster = g_new(Roster, 1);
+
+    *roster = (Roster){json_incref(reply->pages), instances};
+    g_hash_table_replace(listing->azure->rosters, g_strdup(listing->set_id), roster);
+    EACH (const Instance, instance, instances)
+        g_ptr_array_add(copies, instance_copy(instance));
+    return copies;
+}
+
 static void finish(Listing *listing, const Error *err)
 {
     g_autoptr(GPtrArray) instances = listing->instances;
 
     listing->done(err ? NULL : g_steal_pointer(&instances), err, listing->arg);
+    g_clear_pointer(&listing->known, g_ptr_array_unref);
     g_free(listing->set_id);
     g_free(listing);
 }
@@ -97,7 +145,7 @@ static void on_instances(const ArmReply *reply, const Error *err, void *arg)
     Listing *listing = arg;
     g_autoptr(Error) unreadable = NULL;
 
-    listing->instances = err ? NULL : reply_instances(reply->body, &unreadable);
+    listing->instances = err ? NULL : read_instances(listing, reply, &unreadable);
     if (!listing->instances)
         finish(listing, err ? err : unreadable);
     else if (recall_addresses(listing))
@@ -108,14 +156,17 @@ static void on_instances(const ArmReply *reply, const Error *err, void *arg)
 
 void azure_list_instances(Azure *azure, const char *set_id, AzureInstancesFn *done, void *arg)
 {
-    static const SetRequest instances = {
+    const Roster *roster = g_hash_table_lookup(azure->rosters, set_id);
+    SetRequest instances = {
         .verb = "list the instances of",
         .path = "/virtualMachines",
         .query = API_COMPUTE "&$expand=instanceView",
-        .request = {.lane = LANE_LIST, .list = true},
+        .request = {.lane = LANE_LIST, .list = true, .known = roster ? roster->pages : NULL},
     };
     Listing *listing = g_new(Listing, 1);
 
-    *listing = (Listing){azure, g_strdup(set_id), .done = done, .arg = arg};
+    *listing =
+        (Listing){azure, g_strdup(set_id), roster ? g_ptr_array_ref(roster->instances) : NULL,
+                  .done = done, .arg = arg};
     client_send(azure, set_id, &instances, on_instances, listing);
 }

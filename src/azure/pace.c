@@ -95,6 +95,30 @@ Pace *pace_new(const CloudAccess *access, int64_t now_ms)
     return pace;
 }
 
+static void bucket_retime(Bucket *bucket, int64_t interval_ms, int64_t now_ms)
+{
+    bucket->full_at_ms =
+        now_ms + MAX(bucket->full_at_ms - now_ms, 0) * interval_ms / MAX(bucket->interval_ms, 1);
+    bucket->interval_ms = interval_ms;
+}
+
+void pace_retime(Pace *pace, const CloudAccess *access, int64_t now_ms)
+{
+    g_autoptr(Pace) fresh = pace_new(access, now_ms);
+    GHashTableIter iter;
+    void *bucket = NULL;
+
+    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
+        pace->interval_ms[lane] = fresh->interval_ms[lane];
+        bucket_retime(&pace->subscription[lane], fresh->subscription[lane].interval_ms, now_ms);
+        for (g_hash_table_iter_init(&iter, pace->resources[lane]);
+             g_hash_table_iter_next(&iter, NULL, &bucket);)
+            bucket_retime(bucket, pace->interval_ms[lane], now_ms);
+    }
+    bucket_retime(&pace->reads, fresh->reads.interval_ms, now_ms);
+    bucket_retime(&pace->writes, fresh->writes.interval_ms, now_ms);
+}
+
 void pace_free(Pace *pace)
 {
     if (!pace)

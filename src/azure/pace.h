@@ -13,6 +13,8 @@ typedef enum { LANE_READ, LANE_LIST, LANE_WRITE, LANE_POLL, LANE_COUNT } Lane;
 typedef struct Pace Pace;
 
 Pace *pace_new(const CloudAccess *access, int64_t now_ms);
+/* Takes the intervals anew. What has been spent stays spent. */
+void pace_retime(Pace *pace, const CloudAccess *access, int64_t now_ms);
 void pace_free(Pace *pace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pace, pace_free)
 

@@ -6,6 +6,7 @@
 #include "azure/fault.h"
 #include "azure/profile.h"
 #include "azure/url.h"
+#include "common/each.h"
 #include "common/text.h"
 #include "core/image.h"
 #include "core/image_reference.h"
@@ -139,6 +140,21 @@ static bool is_left_out(const json_t *item)
            state_of(properties) != INSTANCE_READY;
 }
 
+static gboolean differs_from(void *key, void *value, void *settings)
+{
+    return !text_equal(value, g_hash_table_lookup(settings, key));
+}
+
+/* They are most of an instance's size, and a set's instances nearly always have the same. */
+static void share_settings(Instance *instance, const Instance *other)
+{
+    if (!other || g_hash_table_size(instance->settings) != g_hash_table_size(other->settings) ||
+        g_hash_table_find(instance->settings, differs_from, other->settings))
+        return;
+    g_hash_table_unref(instance->settings);
+    instance->settings = g_hash_table_ref(other->settings);
+}
+
 GPtrArray *reply_instances(const json_t *items, Error **err)
 {
     g_autoptr(GPtrArray) instances = g_ptr_array_new_with_free_func((GDestroyNotify)instance_free);
@@ -162,6 +178,7 @@ GPtrArray *reply_instances(const json_t *items, Error **err)
         /* Pages overlap when the set changes between them. */
         if (g_hash_table_contains(seen, instance->vm_id))
             continue;
+        share_settings(instance, each_at(instances, instances->len - 1));
         g_hash_table_add(seen, instance->vm_id);
         g_ptr_array_add(instances, g_steal_pointer(&instance));
     }

@@ -320,3 +320,8 @@ void token_drop(Token *token, const char *rejected)
     if (text_equal(token->value, rejected))
         text_set(&token->value, NULL);
 }
+
+void token_forget(Token *token)
+{
+    text_set(&token->value, NULL);
+}

@@ -26,6 +26,9 @@ const char *token_get(Token *token);
 /* Forgets a token that Azure rejected, unless it has been replaced since. */
 void token_drop(Token *token, const char *rejected);
 
+/* Forgets whichever it has. */
+void token_forget(Token *token);
+
 /* Reads the reply of any of the methods. `now_ms` counts from the Unix epoch. The result is
  * borrowed from the reply, and NULL if that has no token. */
 const char *token_parse(const json_t *reply, int64_t now_ms, int64_t *lifetime_ms);

@@ -149,10 +149,19 @@ void world_remove_set(World *world, SetView *set)
     g_ptr_array_remove(world->sets, set);
 }
 
+/* Ids are long and begin alike, so the names go first. */
+bool set_has_id(const SetView *set, const char *id)
+{
+    const char *slash = strrchr(id, '/');
+
+    return g_ascii_strcasecmp(set->name, slash ? slash + 1 : id) == 0 &&
+           (strcmp(set->id, id) == 0 || g_ascii_strcasecmp(set->id, id) == 0);
+}
+
 SetView *world_set(const World *world, const char *id)
 {
     EACH (SetView, set, world->sets) {
-        if (id && g_ascii_strcasecmp(set->id, id) == 0)
+        if (id && set_has_id(set, id))
             return set;
     }
     return NULL;
@@ -170,7 +179,7 @@ Machine *world_machine_of_node(const World *world, const char *node_name)
 
 PitStop *world_stop(const World *world, const char *vm_id)
 {
-    return vm_id ? g_hash_table_lookup(world->stops_by_vm, vm_id) : NULL;
+    return vm_id && world->stops->len > 0 ? g_hash_table_lookup(world->stops_by_vm, vm_id) : NULL;
 }
 
 const char *machine_name(const Machine *machine)
@@ -187,11 +196,21 @@ static int compare_machines(const void *a, const void *b)
     return hostlist_compare(machine_name(*(Machine *const *)a), machine_name(*(Machine *const *)b));
 }
 
+static bool is_in_order(const GPtrArray *machines)
+{
+    for (unsigned i = 1; i < machines->len; i++) {
+        if (compare_machines(&machines->pdata[i - 1], &machines->pdata[i]) > 0)
+            return false;
+    }
+    return true;
+}
+
 static void remap(World *world)
 {
     world->mappings++;
     mapping_join(world);
-    g_ptr_array_sort(world->machines, compare_machines);
+    if (!is_in_order(world->machines))
+        g_ptr_array_sort(world->machines, compare_machines);
     g_hash_table_remove_all(world->machines_by_node);
     EACH (Machine, machine, world->machines) {
         if (machine->node)
@@ -242,14 +261,35 @@ static Machine *ensure_machine(World *world, const char *vm_id)
     if (!machine) {
         machine = g_new0(Machine, 1);
         machine->vm_id = g_strdup(vm_id);
+        machine->health = health_find(world, vm_id);
         g_ptr_array_add(world->machines, machine);
         g_hash_table_insert(world->machines_by_id, machine->vm_id, machine);
     }
     return machine;
 }
 
+/* Whether the two have the same machines, as far as mapping them to nodes goes. */
+static bool map_alike(const GPtrArray *old, const GPtrArray *new)
+{
+    if (!old || old->len != new->len)
+        return false;
+    for (unsigned i = 0; i < new->len; i++) {
+        const Instance *a = old->pdata[i], *b = new->pdata[i];
+
+        if (!text_equal(a->vm_id, b->vm_id) || !text_equal(a->address, b->address) ||
+            !text_equal(a->computer_name, b->computer_name) ||
+            (a->state == INSTANCE_DELETING) != (b->state == INSTANCE_DELETING))
+            return false;
+    }
+    return true;
+}
+
 void world_see_instances(World *world, SetView *set, GPtrArray *instances, int64_t asked_ms)
 {
+    /* Mapping the whole cluster at each set's listing would cost the square of its size. */
+    bool mapped = !set->scale && map_alike(set->instances, instances);
+    unsigned count = world->machines->len;
+
     EACH (Machine, machine, world->machines) {
         if (machine->set == set)
             machine->instance = NULL;
@@ -275,7 +315,8 @@ void world_see_instances(World *world, SetView *set, GPtrArray *instances, int64
     g_clear_pointer(&set->list_error, error_free);
     set->instances = instances;
     set->listed_ms = asked_ms;
-    remap(world);
+    if (!mapped || world->machines->len != count)
+        remap(world);
 }
 
 void world_see_model(SetView *set, ScaleSet *model, int64_t asked_ms)
@@ -292,6 +333,16 @@ void world_see_jobs(World *world, JobReport *report)
     world->jobs = report;
 }
 
+static void place_health(World *world, Health *health)
+{
+    Machine *machine = world_machine(world, health->vm_id);
+
+    g_ptr_array_add(world->healths, health);
+    g_hash_table_insert(world->healths_by_vm, health->vm_id, health);
+    if (machine)
+        machine->health = health;
+}
+
 /* False if the row has no place in this world. */
 static bool place_row(World *world, Row *row)
 {
@@ -304,8 +355,7 @@ static bool place_row(World *world, Row *row)
             return false;
         set->update = (SetUpdate *)row;
     } else if (row->type == &HEALTH_ROW) {
-        g_ptr_array_add(world->healths, row);
-        g_hash_table_insert(world->healths_by_vm, ((Health *)row)->vm_id, row);
+        place_health(world, (Health *)row);
     } else if (row->type == &REPAIR_ROW) {
         g_ptr_array_add(world->repairs, row);
     } else if (row->type == &CASUALTY_ROW) {
@@ -423,10 +473,29 @@ static void drop_retired(GPtrArray *rows, GHashTable *index, size_t key)
     g_ptr_array_set_size(rows, (int)kept);
 }
 
+/* What a machine keeps on behalf of a row that has retired. */
+static void detach(World *world, const Row *row)
+{
+    Machine *machine = NULL;
+
+    if (row->type == &HEALTH_ROW && (machine = world_machine(world, ((Health *)row)->vm_id)))
+        machine->health = NULL;
+    if (row->type == &PIT_STOP_ROW && (machine = world_machine(world, ((PitStop *)row)->vm_id)))
+        g_clear_pointer(&machine->guest, guest_free);
+}
+
 void world_mark_saved(World *world, GPtrArray *rows)
 {
-    EACH (Row, row, rows)
+    bool any_retired = false;
+
+    EACH (Row, row, rows) {
         row_mark_saved(row);
+        if (row->retired)
+            detach(world, row);
+        any_retired |= row->retired;
+    }
+    if (!any_retired)
+        return;
     EACH (SetView, set, world->sets) {
         if (set->update && set->update->row.retired)
             g_clear_pointer(&set->update, row_free);

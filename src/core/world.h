@@ -58,6 +58,7 @@ typedef struct {
     SetView *set;
     const Instance *instance;
     const Node *node; /* NULL if it has none, or if that is ambiguous */
+    Health *health;   /* NULL until it has one */
     char *ambiguity;
     char *bound_name;      /* managed: the node that it is or will be; NULL once it is to go */
     bool name_is_known;    /* that name resolves to it on the cluster's other machines */
@@ -121,6 +122,8 @@ SetView *world_add_set(World *world, const char *id, const char *pool, const cha
 void world_scale_set(SetView *set, const PoolScale *scale);
 /* It has no machines and no update. */
 void world_remove_set(World *world, SetView *set);
+/* Case does not matter. */
+bool set_has_id(const SetView *set, const char *id);
 SetView *world_set(const World *world, const char *id);
 Machine *world_machine(const World *world, const char *vm_id);
 Machine *world_machine_of_node(const World *world, const char *node_name);

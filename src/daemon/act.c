@@ -1,7 +1,9 @@
 #include "daemon/act.h"
 
+#include "common/each.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "core/health.h"
 #include "core/pitstop.h"
 #include "daemon/evidence.h"
 #include "daemon/inquire.h"
@@ -66,9 +68,17 @@ static void on_visit(Cluster *cluster, const char *vm_id, Guest *guest, void *ar
     cluster_wake(cluster);
 }
 
+/* Nobody asked for it, and it has found nothing. */
+static bool is_no_news(const Health *health, const Guest *guest)
+{
+    return health && health->wanted_ms <= health->checked_ms && !health->trouble && !guest->error &&
+           !guest_worst(guest, health->waivers) && !each_at(guest->events, 0);
+}
+
 static void on_checkup(Cluster *cluster, const char *vm_id, Guest *guest, void *arg G_GNUC_UNUSED)
 {
     Machine *machine = world_machine(cluster->world, vm_id);
+    bool routine = is_no_news(health_find(cluster->world, vm_id), guest);
 
     if (machine) {
         guest_free(machine->checkup);
@@ -76,7 +86,7 @@ static void on_checkup(Cluster *cluster, const char *vm_id, Guest *guest, void *
         machine->checking_up = false;
     }
     guest_free(guest);
-    cluster_wake(cluster);
+    (routine ? cluster_nudge : cluster_wake)(cluster);
 }
 
 typedef struct {

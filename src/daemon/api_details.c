@@ -4,6 +4,7 @@
 #include "common/each.h"
 #include "common/hostlist.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/health.h"
 #include "core/scale.h"
 #include "daemon/cluster.h"
@@ -80,9 +81,9 @@ static json_t *node_detail(Request *request, Error **err)
 
     const Health *health = health_find(world, machine->vm_id);
 
-    return json_pack("{so sO? so so so so}", "name", json_text(machine_name(machine)), "evidence",
-                     health ? health->checks : NULL, "stages", boot_stages(world, machine), "jobs",
-                     jobs_on(machine->node), "partitions",
+    return json_pack("{so so? so so so so}", "name", json_text(machine_name(machine)), "evidence",
+                     evidence_unfold(health ? health->checks : NULL), "stages",
+                     boot_stages(world, machine), "jobs", jobs_on(machine->node), "partitions",
                      json_strv(machine->node ? machine->node->partitions : NULL), "xids", xids);
 }
 

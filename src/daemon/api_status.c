@@ -1,6 +1,4 @@
-/* Where a cluster stands. Nothing in it depends on the clock, so it changes only with the cluster.
- */
-#include "daemon/api.h"
+#include "daemon/api_status.h"
 
 #include "common/clock.h"
 #include "common/each.h"
@@ -9,13 +7,17 @@
 #include "core/image.h"
 #include "core/scale.h"
 #include "core/service.h"
+#include "daemon/api.h"
 #include "daemon/health_view.h"
+#include "daemon/json_writer.h"
 #include "daemon/kit.h"
 #include "daemon/observe.h"
 #include "daemon/progress.h"
 #include "daemon/scale_view.h"
 
 #define PATIENCE_MS (5 * SECOND_MS)
+
+enum { USUAL_ENTRY_BYTES = 400 };
 
 /* Any of the last three may be NULL. */
 typedef struct {
@@ -44,7 +46,7 @@ static const char *note_on(const Entry *entry, const PitStop *stop, const Repair
     return health ? health->trouble : NULL;
 }
 
-static json_t *entry_status(const World *world, const Entry *entry)
+static void write_entry(GString *out, const World *world, const Entry *entry)
 {
     static const Instance NO_INSTANCE;
     static const Node NO_NODE;
@@ -52,32 +54,38 @@ static json_t *entry_status(const World *world, const Entry *entry)
     const Instance *instance = vm_id ? entry->machine->instance : &NO_INSTANCE;
     const Node *node = entry->node ? entry->node : &NO_NODE;
     const PitStop *stop = world_stop(world, vm_id);
-    const Health *health = vm_id ? health_find(world, vm_id) : NULL;
+    const Health *health = vm_id ? entry->machine->health : NULL;
     const Repair *repair = vm_id ? repair_of(world, vm_id) : NULL;
 
     if (stop && stop->step == STEP_OPENED)
         stop = NULL;
 
-    json_t *status = json_pack(
-        "{so ss so so so so ss so so si si si si so sb so so so sb so}", "name",
-        json_text(entry->name), "pool", entry->set->pool, "vm_id", json_text(vm_id), "image",
-        json_text(vm_id ? image_version(instance->image) : NULL), "image_reference",
-        json_text(instance->image), "slurm_state", json_text(node->state), "scale_set",
-        entry->set->name, "instance_id", json_text(instance->instance_id), "address",
-        json_text(instance->address), "jobs", node->jobs ? (int)node->jobs->len : 0, "cores",
-        node->cores, "busy_cores", node->busy_cores, "gpus", node->gpus, "pit_stop",
-        json_text(stop ? STEP_NAMES[stop->step] : NULL), "drained", stop && stop->drained, "note",
-        json_text(note_on(entry, stop, repair, health)), "health",
-        json_text(vm_id ? health_result(health) : NULL), "repair",
-        json_text(repair ? STAGE_NAMES[repair->stage] : NULL), "lemon", health && health->lemon,
-        "host", json_text(health ? health->host : NULL));
-
-    if (entry->set->scale)
-        json_object_update_new(
-            status, json_pack("{ss sO?}", "power",
-                              entry->berth ? BERTH_STEP_NAMES[entry->berth->step] : "off", "boot",
-                              entry->berth ? entry->berth->boot : NULL));
-    return status;
+    g_string_append(out, out->str[out->len - 1] == '[' ? "{" : ",{");
+    json_write_text(out, "name", entry->name);
+    json_write_text(out, "pool", entry->set->pool);
+    json_write_text(out, "vm_id", vm_id);
+    json_write_text(out, "image", vm_id ? image_version(instance->image) : NULL);
+    json_write_text(out, "image_reference", instance->image);
+    json_write_text(out, "slurm_state", node->state);
+    json_write_text(out, "scale_set", entry->set->name);
+    json_write_text(out, "instance_id", instance->instance_id);
+    json_write_text(out, "address", instance->address);
+    json_write_int(out, "jobs", node->jobs ? (int)node->jobs->len : 0);
+    json_write_int(out, "cores", node->cores);
+    json_write_int(out, "busy_cores", node->busy_cores);
+    json_write_int(out, "gpus", node->gpus);
+    json_write_text(out, "pit_stop", stop ? STEP_NAMES[stop->step] : NULL);
+    json_write_bool(out, "drained", stop && stop->drained);
+    json_write_text(out, "note", note_on(entry, stop, repair, health));
+    json_write_text(out, "health", vm_id ? health_result(health) : NULL);
+    json_write_text(out, "repair", repair ? STAGE_NAMES[repair->stage] : NULL);
+    json_write_bool(out, "lemon", health && health->lemon);
+    json_write_text(out, "host", health ? health->host : NULL);
+    if (entry->set->scale) {
+        json_write_text(out, "power", entry->berth ? BERTH_STEP_NAMES[entry->berth->step] : "off");
+        json_write_value(out, "boot", entry->berth ? entry->berth->boot : NULL);
+    }
+    g_string_append_c(out, '}');
 }
 
 static int compare_names(const void *a, const void *b)
@@ -86,7 +94,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Every name that the pool has, or still has a VM for; each with its latest VM. */
-static void add_managed_nodes(const World *world, const SetView *set, json_t *nodes)
+static void write_managed_nodes(GString *out, const World *world, const SetView *set)
 {
     g_autoptr(GHashTable) berths = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -104,25 +112,24 @@ static void add_managed_nodes(const World *world, const SetView *set, json_t *no
         Entry entry = {name->data, set, world_machine(world, berth ? berth->vm_id : NULL),
                        snapshot_node(world->slurm, name->data), berth};
 
-        json_array_append_new(nodes, entry_status(world, &entry));
+        write_entry(out, world, &entry);
     }
 }
 
-static json_t *list_nodes(const World *world)
+static void write_nodes(GString *out, const World *world)
 {
-    json_t *nodes = json_array();
-
+    g_string_append(out, ",\"nodes\":[");
     EACH (const Machine, machine, world->machines) {
         Entry entry = {machine_name(machine), machine->set, machine, machine->node};
 
         if (!machine->set->scale)
-            json_array_append_new(nodes, entry_status(world, &entry));
+            write_entry(out, world, &entry);
     }
     EACH (const SetView, set, world->sets) {
         if (set->scale)
-            add_managed_nodes(world, set, nodes);
+            write_managed_nodes(out, world, set);
     }
-    return nodes;
+    g_string_append_c(out, ']');
 }
 
 static json_t *list_problems(const World *world, const Error *error, bool stale)
@@ -164,26 +171,46 @@ static json_t *service_summary(const Service *service)
                      service->holds);
 }
 
+static void write_new(GString *out, const char *key, json_t *value)
+{
+    json_write_value(out, key, value);
+    json_decref(value);
+}
+
+GBytes *status_text(Cluster *cluster, bool stale)
+{
+    const World *world = cluster->world;
+    const Estate *estate = world->estate;
+    const Error *error = estate_state(estate) == CLUSTER_RUNNING ? observe_error(cluster) : NULL;
+    GString *out = g_string_sized_new((gsize)world->machines->len * USUAL_ENTRY_BYTES);
+
+    g_string_append_c(out, '{');
+    json_write_text(out, "name", cluster->spec->name);
+    json_write_text(out, "state", CLUSTER_STATE_NAMES[estate_state(estate)]);
+    json_write_bool(out, "managed", estate != NULL);
+    json_write_text(out, "why", estate ? estate->why : NULL);
+    json_write_text(out, "remedy", estate ? estate->remedy : NULL);
+    json_write_text(out, "slurm_version", world->slurm ? world->slurm->version : NULL);
+    write_new(out, "problems", list_problems(world, error, stale));
+    write_nodes(out, world);
+    write_new(out, "pools", view_pools(cluster));
+    write_new(out, "machines", estate ? kits_status(cluster) : json_array());
+    write_new(out, "upgrade", world->rollout ? progress_summary(world) : NULL);
+    json_write_text(out, "repair_mode", REPAIR_MODE_NAMES[cluster->spec->repair.mode]);
+    write_new(out, "breaker", breaker_view(world));
+    write_new(out, "service", service_summary(world->service));
+    g_string_append_c(out, '}');
+    return g_string_free_to_bytes(out);
+}
+
 /* Waits only if the request asks for `fresh`. */
-json_t *api_status(Request *request, Error **err G_GNUC_UNUSED)
+json_t *api_status(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
-    const World *world = cluster->world;
-    bool watched = estate_state(world->estate) == CLUSTER_RUNNING;
-    bool stale = watched && text_equal(json_text_at(request->input, "fresh"), "true") &&
+    bool stale = estate_state(cluster->world->estate) == CLUSTER_RUNNING &&
+                 text_equal(json_text_at(request->input, "fresh"), "true") &&
                  !observe_afresh(cluster, false, PATIENCE_MS);
-    const Estate *estate = world->estate;
-    json_t *upgrade = world->rollout ? progress_to_json(world) : NULL;
+    g_autoptr(GBytes) text = status_text(cluster, stale);
 
-    json_object_del(upgrade, "nodes");
-    return json_pack("{ss ss sb so so so so so so so so? ss so so}", "name", cluster->spec->name,
-                     "state", CLUSTER_STATE_NAMES[estate_state(estate)], "managed", estate != NULL,
-                     "why", json_text(estate ? estate->why : NULL), "remedy",
-                     json_text(estate ? estate->remedy : NULL), "slurm_version",
-                     json_text(world->slurm ? world->slurm->version : NULL), "problems",
-                     list_problems(world, watched ? observe_error(cluster) : NULL, stale), "nodes",
-                     list_nodes(world), "pools", view_pools(cluster), "machines",
-                     estate ? kits_status(cluster) : json_array(), "upgrade", upgrade,
-                     "repair_mode", REPAIR_MODE_NAMES[cluster->spec->repair.mode], "breaker",
-                     breaker_view(world), "service", service_summary(world->service));
+    return json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), "the status", err);
 }

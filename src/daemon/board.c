@@ -1,15 +1,12 @@
 #include "daemon/board.h"
 
-#include <string.h>
-
-#include "daemon/api.h"
-#include "daemon/cluster.h"
+#include "daemon/api_status.h"
 
 enum {
     REST_PER_WORK = 9,
     LONGEST_KEPT_US = 10 * G_USEC_PER_SEC,
     LONGEST_STALE_US = 2 * G_USEC_PER_SEC,
-    FEW_NODES = 200,
+    QUICKLY_PACKED_BYTES = 80 << 10,
 };
 
 struct Board {
@@ -23,17 +20,15 @@ typedef struct {
     int64_t current_us;                  /* when the page was last known to be right */
 
     GThread *printer; /* gives the next page */
-    json_t *status;   /* the printer's */
+    GBytes *text;     /* the printer's */
     int printed;      /* atomic */
 } Posting;
 
 static void *print(void *arg)
 {
     Posting *posting = arg;
-    char *text = json_format(posting->status, false);
-    Page *page = page_new("application/json", g_bytes_new_take(text, strlen(text)));
+    Page *page = page_new("application/json", posting->text);
 
-    json_decref(posting->status);
     page_compress(page);
     g_atomic_int_set(&posting->printed, true);
     return page;
@@ -71,45 +66,20 @@ void board_free(Board *board)
     g_free(board);
 }
 
-static bool is_shared(const json_t *value)
-{
-    return value->refcount > 1 && !json_is_boolean(value) && !json_is_null(value);
-}
-
-/* A status borrows some values from rows, which the loop goes on changing. */
-static void make_private(json_t *tree)
-{
-    for (size_t i = 0; i < json_array_size(tree); i++) {
-        json_t *item = json_array_get(tree, i);
-
-        if (is_shared(item))
-            json_array_set_new(tree, i, json_deep_copy(item));
-        else
-            make_private(item);
-    }
-    for (void *at = json_object_iter(tree); at; at = json_object_iter_next(tree, at)) {
-        json_t *value = json_object_iter_value(at);
-
-        if (is_shared(value))
-            json_object_iter_set_new(tree, at, json_deep_copy(value));
-        else
-            make_private(value);
-    }
-}
-
 static void take_status(Posting *posting, Cluster *cluster)
 {
-    g_autoptr(json_t) no_input = json_object();
-    Request request = {.daemon = cluster->daemon, .cluster = cluster, .input = no_input};
-
     posting->revision = cluster->revision;
     posting->taken_us = g_get_monotonic_time();
-    posting->status = api_status(&request, NULL);
-    make_private(posting->status);
+
+    g_autoptr(GBytes) text = status_text(cluster, false);
+    bool small = g_bytes_get_size(text) <= QUICKLY_PACKED_BYTES;
+
     posting->work_us = g_get_monotonic_time() - posting->taken_us;
-
-    bool small = json_array_size(json_at(posting->status, "nodes")) <= FEW_NODES;
-
+    if (posting->page && g_bytes_equal(text, posting->page->plain)) {
+        posting->current_us = posting->taken_us;
+        return;
+    }
+    posting->text = g_steal_pointer(&text);
     posting->printed = false;
     posting->printer = g_thread_new("status", print, posting);
     if (small)

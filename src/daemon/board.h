@@ -1,7 +1,7 @@
 /* board.h - each cluster's status, made once however many ask
  *
- * It is made again when the cluster's loop has been woken since, but never so often that this takes
- * more than a tenth of the loop's time. A large one is written out and compressed on a thread, and
+ * It is written again when the cluster may have changed, but never so often that this takes more
+ * than a tenth of the loop's time. If it differs it is compressed: a large one on a thread, and
  * meanwhile the last is served, for at most two seconds.
  */
 #pragma once

@@ -13,7 +13,7 @@
 #include "spec/definition.h"
 
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
-enum { REST_PER_WORK = 4, LONGEST_REST_US = 100000 };
+enum { REST_PER_WORK = 4, LONGEST_REST_MS = 100, LEISURE_PER_MACHINE_US = 200 };
 
 static void store_effect(Cluster *cluster, const Effect *effect, int64_t now_ms)
 {
@@ -42,7 +42,7 @@ void cluster_store_effects(Cluster *cluster, const Pass *pass)
 static bool record(Cluster *cluster, const Pass *pass)
 {
     g_autoptr(GPtrArray) rows = world_changed_rows(cluster->world);
-    bool needed = rows->len > 0;
+    bool needed = rows->len > 0 || cluster->newly_met->len > 0;
 
     EACH (const Effect, effect, pass->effects)
         needed |= effect->kind == DO_NOTE || effect->kind == DO_PIN_KEY || effect->kind == DO_TELL;
@@ -52,8 +52,12 @@ static bool record(Cluster *cluster, const Pass *pass)
     store_begin(cluster->daemon->store);
     EACH (const Row, row, rows)
         store_put_row(cluster->daemon->store, cluster->spec->name, row);
+    EACH (const char, machine, cluster->newly_met)
+        store_put_host_key(cluster->daemon->store, cluster->spec->name, machine,
+                           g_hash_table_lookup(cluster->host_keys, machine));
     cluster_store_effects(cluster, pass);
     daemon_commit(cluster->daemon);
+    g_ptr_array_set_size(cluster->newly_met, 0);
     world_mark_saved(cluster->world, rows);
     return true;
 }
@@ -63,14 +67,20 @@ Pass *cluster_begin(Cluster *cluster)
     return pass_new(cluster->world, daemon_now_ms());
 }
 
-void cluster_commit(Cluster *cluster, Pass *pass)
+/* True if it changed anything. */
+static bool commit(Cluster *cluster, Pass *pass)
 {
     bool changed = record(cluster, pass);
 
     EACH (const Effect, effect, pass->effects)
         act(cluster, effect);
     pass_free(pass);
-    if (changed)
+    return changed;
+}
+
+void cluster_commit(Cluster *cluster, Pass *pass)
+{
+    if (commit(cluster, pass))
         cluster_wake(cluster);
 }
 
@@ -88,64 +98,78 @@ bool cluster_is_resting(const Cluster *cluster)
     return cluster->world->estate && !cluster->world->estate->built;
 }
 
-/* Each of a large cluster's many answers wakes the loop, so passes leave time for other work. */
-static void decide(Cluster *cluster, Pass *pass)
+static bool is_routine(const Pass *pass)
 {
-    int64_t began_us = g_get_monotonic_time();
-
-    pass_run(pass);
-
-    int64_t ended_us = g_get_monotonic_time();
-
-    cluster->rested_us = ended_us + MIN(REST_PER_WORK * (ended_us - began_us), LONGEST_REST_US);
+    EACH (const Effect, effect, pass->effects) {
+        if (effect->kind != DO_CHECK_UP)
+            return false;
+    }
+    return !world_is_busy(pass->world) && pass->world->casualties->len == 0;
 }
 
-static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
+static void decide(Cluster *cluster)
+{
+    Pass *pass = cluster_begin(cluster);
+    int64_t began_us = g_get_monotonic_time();
+
+    EACH (const SetWatch, watch, cluster->watches) {
+        SetView *set = watch->view;
+
+        set->can_write =
+            set->update && !watch->held && azure_write_delay_ms(cluster->azure, set->id) == 0;
+    }
+    pass_run(pass);
+    cluster->decided_us = g_get_monotonic_time();
+    cluster->work_us = cluster->decided_us - began_us;
+    if (!is_routine(pass))
+        cluster_commit(cluster, pass);
+    else if (commit(cluster, pass))
+        cluster_nudge(cluster);
+}
+
+static void on_alarm(void *arg)
 {
     Cluster *cluster = arg;
     World *world = cluster->world;
     int64_t quickest_ms = MIN(world->timing.slurm_poll_ms, world->timing.guest_poll_ms) / 2;
-    struct timeval tick = duration_timeval(
-        world_is_busy(world) ? CLAMP(quickest_ms, SHORTEST_TICK_MS, LONGEST_TICK_MS)
-                             : LONGEST_TICK_MS);
 
-    cluster->woken = false;
-    evtimer_add(cluster->timer, &tick);
+    alarm_within(cluster->alarm, world_is_busy(world)
+                                     ? CLAMP(quickest_ms, SHORTEST_TICK_MS, LONGEST_TICK_MS)
+                                     : LONGEST_TICK_MS);
     cost_tick(cluster);
     builder_tick(cluster);
     heads_tick(cluster);
     kits_tend(cluster);
     owner_watch(cluster);
-    if (cluster_is_resting(cluster))
-        return;
-    if (!cluster->passive) {
-        Pass *pass = cluster_begin(cluster);
-
-        EACH (const SetWatch, watch, cluster->watches) {
-            SetView *set = watch->view;
-
-            set->can_write =
-                set->update && !watch->held && azure_write_delay_ms(cluster->azure, set->id) == 0;
-        }
-        decide(cluster, pass);
-        cluster_commit(cluster, pass);
-    }
-    observe(cluster);
+    if (!cluster->passive && !cluster_is_resting(cluster))
+        decide(cluster);
+    else if (cluster->newly_met->len > 0)
+        cluster_save(cluster, NULL, NULL);
+    if (!cluster_is_resting(cluster))
+        observe(cluster);
 }
 
-void cluster_wake(Cluster *cluster)
+static void wake_after_rest(Cluster *cluster, int64_t rest_ms)
 {
     if (cluster->closing)
         return;
     cluster->revision = ++cluster->daemon->revision;
-    /* Setting it again would take back a timer that has expired, and could starve the passes. */
-    if (!cluster->woken) {
-        int64_t rest_us = CLAMP(cluster->rested_us - g_get_monotonic_time(), 0, LONGEST_REST_US);
-
-        evtimer_add(cluster->timer, &(struct timeval){.tv_usec = rest_us});
-    }
-    cluster->woken = true;
+    alarm_within(cluster->alarm, rest_ms - (g_get_monotonic_time() - cluster->decided_us) / 1000);
     tasks_wake(cluster->daemon->tasks);
+}
+
+/* Each of a large cluster's many answers wakes the loop, so passes leave time for other work. */
+void cluster_wake(Cluster *cluster)
+{
+    wake_after_rest(cluster, MIN(REST_PER_WORK * cluster->work_us / 1000, LONGEST_REST_MS));
+}
+
+void cluster_nudge(Cluster *cluster)
+{
+    if (world_is_busy(cluster->world))
+        cluster_wake(cluster);
+    else
+        wake_after_rest(cluster, cluster->world->machines->len * LEISURE_PER_MACHINE_US / 1000);
 }
 
 void cluster_meet_host(Cluster *cluster, const char *machine, const char *key)
@@ -155,15 +179,14 @@ void cluster_meet_host(Cluster *cluster, const char *machine, const char *key)
     g_hash_table_insert(cluster->host_keys, g_strdup(machine), g_strdup(key));
     if (cluster->trial)
         return;
-    store_begin(cluster->daemon->store);
-    store_put_host_key(cluster->daemon->store, cluster->spec->name, machine, key);
-    daemon_commit(cluster->daemon);
+    g_ptr_array_add(cluster->newly_met, g_strdup(machine));
+    cluster_wake(cluster);
 }
 
 SetWatch *cluster_watch(const Cluster *cluster, const char *set_id)
 {
     EACH (SetWatch, watch, cluster->watches) {
-        if (g_ascii_strcasecmp(watch->view->id, set_id) == 0)
+        if (set_has_id(watch->view, set_id))
             return watch;
     }
     return NULL;
@@ -245,28 +268,39 @@ static void reopen_messenger(Cluster *cluster)
     cluster->messenger = messenger;
 }
 
+static bool differ_in(const json_t *a, const json_t *b, const char *section)
+{
+    return json_at(a, section) ? !json_equal(json_at(a, section), json_at(b, section))
+                               : json_at(b, section) != NULL;
+}
+
+/* Everything that has taken settings from the spec is brought into line with it here. */
+static void follow_spec(Cluster *cluster, const json_t *past_definition)
+{
+    SshSettings ssh = ssh_settings(cluster->spec);
+
+    lay_out(cluster);
+    ssh_set(cluster->ssh, &ssh);
+    if (differ_in(cluster->definition, past_definition, "azure"))
+        azure_follow_access(cluster->azure);
+    if (differ_in(cluster->definition, past_definition, "notify"))
+        reopen_messenger(cluster);
+}
+
 void cluster_redefine(Cluster *cluster, json_t *definition, Spec *spec)
 {
     Spec past = *cluster->spec;
-    const json_t *webhooks = json_at(definition, "notify");
-    const json_t *old_webhooks = json_at(cluster->definition, "notify");
-    bool same_webhooks = webhooks ? json_equal(webhooks, old_webhooks) : !old_webhooks;
+    g_autoptr(json_t) past_definition = g_steal_pointer(&cluster->definition);
 
     text_set(&spec->ssh.key_file, past.ssh.key_file);
     text_set(&spec->scheduler_host, past.scheduler_host);
     *cluster->spec = *spec;
     *spec = past;
     g_ptr_array_add(cluster->past_specs, spec);
-    row_set_json(&cluster->definition, json_incref(definition));
+    cluster->definition = json_incref(definition);
     g_free(cluster->spec_hash);
     cluster->spec_hash = hash_of(definition);
-    lay_out(cluster);
-
-    SshSettings ssh = ssh_settings(cluster->spec);
-
-    ssh_set(cluster->ssh, &ssh);
-    if (!same_webhooks)
-        reopen_messenger(cluster);
+    follow_spec(cluster, past_definition);
     cluster_wake(cluster);
 }
 
@@ -285,7 +319,8 @@ static Cluster *cluster_new(Daemon *daemon, Spec *spec)
     cluster->azure = azure_new(daemon->loop, &spec->azure);
     cluster->ssh = ssh_new(daemon->loop, &ssh, daemon->ssh_directory);
     cluster->host_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    cluster->timer = evtimer_new(daemon->loop, on_timer, cluster);
+    cluster->newly_met = g_ptr_array_new_with_free_func(g_free);
+    cluster->alarm = alarm_new(daemon->loop, on_alarm, cluster);
     cluster->watches = g_ptr_array_new_with_free_func(g_free);
     lay_out(cluster);
     return cluster;
@@ -362,13 +397,14 @@ void cluster_close(Cluster *cluster)
     azure_free(cluster->azure);
     messenger_close(cluster->messenger);
     cost_close(cluster->cost);
-    event_free(cluster->timer);
+    alarm_free(cluster->alarm);
     job_inquiry_free(cluster->next_inquiry);
     error_free(cluster->jobs_error);
     slurm_exchange_free(cluster->unsent);
     g_clear_pointer(&cluster->survey, g_hash_table_unref);
     g_free(cluster->survey_plan);
     g_ptr_array_unref(cluster->watches);
+    g_ptr_array_unref(cluster->newly_met);
     g_hash_table_unref(cluster->host_keys);
     world_free(cluster->world);
     g_free(cluster->spec_hash);

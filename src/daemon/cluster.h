@@ -6,6 +6,7 @@
 
 #include "azure/azure.h"
 #include "core/pass.h"
+#include "daemon/alarm.h"
 #include "daemon/daemon.h"
 #include "daemon/kit.h"
 #include "daemon/messenger.h"
@@ -54,11 +55,11 @@ struct Cluster {
     Messenger *messenger;  /* NULL on trial */
     Cost *cost;            /* likewise */
     GHashTable *host_keys; /* vmId, or the scheduler's name → key */
+    GPtrArray *newly_met;  /* those of its keys that the next commit is to store */
 
-    struct event *timer;
-    int64_t revision;  /* rises whenever it is woken, as it is after any change */
-    bool woken;        /* the timer is set for a pass that somebody has asked for */
-    int64_t rested_us; /* which is to come no sooner than this, on the monotonic clock */
+    Alarm *alarm;                /* for the next pass */
+    int64_t revision;            /* rises whenever it may have changed */
+    int64_t decided_us, work_us; /* when the last pass ended, on the monotonic clock; its length */
     bool closing;
     int users;    /* tasks that hold a pointer to it */
     bool leaving; /* it is being replaced or released, so no more may */
@@ -89,7 +90,10 @@ Cluster *cluster_open_managed(Daemon *daemon, const char *name, int version, Err
 void cluster_close(Cluster *cluster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_close)
 
+/* Something has changed: a pass follows at once, and waiting tasks get a turn. */
 void cluster_wake(Cluster *cluster);
+/* The same for routine news that nobody waits for. A large cluster gathers up to a second of it. */
+void cluster_nudge(Cluster *cluster);
 
 /* Whether there is no Slurm to look at: it is yet to be built, or has been taken down. */
 bool cluster_is_resting(const Cluster *cluster);
@@ -111,7 +115,7 @@ void cluster_store_effects(Cluster *cluster, const Pass *pass);
 /* A pass that only stores changed rows, and an event if `kind` is not NULL. */
 void cluster_save(Cluster *cluster, const char *kind, const char *text);
 
-/* Pins the key if the machine has none yet. */
+/* Pins the key if the machine has none yet. It is stored with the next commit. */
 void cluster_meet_host(Cluster *cluster, const char *machine, const char *key);
 
 SetWatch *cluster_watch(const Cluster *cluster, const char *set_id);

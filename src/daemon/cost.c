@@ -11,6 +11,7 @@
 
 #define KEY "ledger"
 #define READ_EVERY_MS (SECOND_MS / 2)
+#define READ_PER_VM_MS INT64_C(2) /* a large cluster is read less often */
 /* So that a restart is not taken for a gap. */
 #define STORE_EVERY_MS (METER_GAP_MS / 3)
 
@@ -129,9 +130,10 @@ void cost_read(Cluster *cluster)
 void cost_tick(Cluster *cluster)
 {
     const Cost *cost = cluster->cost;
+    int64_t interval_ms = MAX(READ_EVERY_MS, READ_PER_VM_MS * cluster->world->machines->len);
 
     /* One that is leaving may have been dropped from the store already. */
-    if (!cost || cluster->leaving || daemon_now_ms() - cost->read_ms < READ_EVERY_MS)
+    if (!cost || cluster->leaving || daemon_now_ms() - cost->read_ms < interval_ms)
         return;
     cost_read(cluster);
     if (cost->ledger->plan->deletion_owed)

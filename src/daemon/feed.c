@@ -8,7 +8,7 @@
 
 #define PING_EVERY_MS (10 * SECOND_MS)
 
-enum { TICK_MS = 200, MOST_READERS = 128, MOST_BACKLOG_BYTES = 64 << 10, ENTRIES_AT_ONCE = 200 };
+enum { TICK_MS = 50, MOST_READERS = 128, MOST_BACKLOG_BYTES = 64 << 10, ENTRIES_AT_ONCE = 200 };
 
 struct Feed {
     Daemon *daemon;

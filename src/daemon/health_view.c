@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "core/breaker.h"
+#include "core/folded.h"
 
 json_t *row_as_stored(const Row *row)
 {
@@ -12,21 +13,6 @@ json_t *row_as_stored(const Row *row)
     json_object_set_new(body, "id", json_integer(row->id));
     json_object_set_new(body, "parent", json_integer(row->parent));
     return body;
-}
-
-const char *evidence_result(const json_t *evidence)
-{
-    const char *result = json_array_size(json_at(evidence, "checks")) ? "pass" : "unknown";
-
-    JSON_EACH (check, json_at(evidence, "checks")) {
-        const char *status = json_text_at(check, "status");
-
-        if (text_equal(status, "pending"))
-            result = "pending";
-        else if (!text_equal(status, "pass") && !text_equal(status, "skip"))
-            return "fail";
-    }
-    return result;
 }
 
 const char *health_result(const Health *health)
@@ -179,7 +165,8 @@ json_t *report_node(const Machine *machine, const Health *health, const json_t *
     const json_t *last = json_array_get(repairs, json_array_size(repairs) - 1);
     const json_t *verified = json_at(last, "new_vm_id") ? NULL : json_at(last, "final");
     bool checked_since = health && health->checked_ms > json_int_at(last, "ended_ms");
-    const json_t *final = health && (checked_since || !verified) ? health->checks : verified;
+    g_autoptr(json_t) latest = evidence_unfold(health ? health->checks : NULL);
+    const json_t *final = health && (checked_since || !verified) ? latest : verified;
     const char *result =
         final && final == verified ? evidence_result(final) : health_result(health);
     g_autoptr(json_t) whole = with_deep_checks(final, verified);

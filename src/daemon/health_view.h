@@ -10,9 +10,7 @@
 /* A live row in that form. */
 json_t *row_as_stored(const Row *row);
 
-/* What a guest_evidence() comes to: "pass", "fail" or "pending"; without one, "unknown". */
-const char *evidence_result(const json_t *evidence);
-/* The same for a VM's latest check, or "unchecked", or "unreachable". Accepts NULL. */
+/* The evidence_result() of a VM's latest check, or "unchecked", or "unreachable". Accepts NULL. */
 const char *health_result(const Health *health);
 
 json_t *breaker_view(const World *world);

@@ -6,6 +6,7 @@
 #include "common/each.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "daemon/alarm.h"
 #include "notify/format.h"
 #include "notify/outbox.h"
 #include "notify/page.h"
@@ -32,7 +33,7 @@ struct Messenger {
     const World *world;
     GPtrArray *channels;
     Http *http;
-    struct event *timer;
+    Alarm *alarm;
 };
 
 static char *outbox_key(const char *name)
@@ -77,11 +78,6 @@ static void put_loss(const Messenger *messenger, const char *name, const json_t 
     log_warning("%s: %s", cluster, text);
 }
 
-static void wake(Messenger *messenger)
-{
-    evtimer_add(messenger->timer, &(struct timeval){0});
-}
-
 /* NULL, with an error, if there is no URL to send it to. */
 static Transfer *send_letter(const Channel *channel, const json_t *letter, char **url, HttpFn *done,
                              void *arg, Error **err)
@@ -115,7 +111,7 @@ static void end_attempt(Channel *channel, const Error *err, int64_t retry_after_
     if (lost)
         put_loss(messenger, name, lost, err->cause);
     daemon_commit(messenger->daemon);
-    wake(messenger);
+    alarm_within(messenger->alarm, 0);
 }
 
 static void on_reply(const HttpReply *reply, void *arg)
@@ -142,7 +138,7 @@ static void begin_attempt(Channel *channel, int64_t now_ms)
         end_attempt(channel, err, 0);
 }
 
-static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
+static void on_alarm(void *arg)
 {
     Messenger *messenger = arg;
     int64_t now_ms = daemon_now_ms(), next_ms = OUTBOX_NEVER;
@@ -153,13 +149,9 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
         if (!channel->transfer)
             next_ms = MIN(next_ms, outbox_due_ms(channel->outbox, channel->webhook));
     }
-    if (next_ms == OUTBOX_NEVER)
-        return;
-
-    /* The timer does not follow the clock when that is set. */
-    struct timeval delay = duration_timeval(CLAMP(next_ms - now_ms, 0, MINUTE_MS));
-
-    evtimer_add(messenger->timer, &delay);
+    /* An alarm does not follow the clock when that is set. */
+    if (next_ms != OUTBOX_NEVER)
+        alarm_within(messenger->alarm, MIN(next_ms - now_ms, MINUTE_MS));
 }
 
 void messenger_hear(Messenger *messenger, const Effect *effect, int64_t now_ms)
@@ -172,7 +164,7 @@ void messenger_hear(Messenger *messenger, const Effect *effect, int64_t now_ms)
     EACH (Channel, channel, message ? messenger->channels : NULL) {
         if (outbox_add(channel->outbox, channel->webhook, message, now_ms)) {
             put_outbox(messenger, channel->webhook->name, channel->outbox);
-            wake(messenger);
+            alarm_within(messenger->alarm, 0);
         }
     }
 }
@@ -235,7 +227,7 @@ Messenger *messenger_open(Daemon *daemon, const Spec *spec, const World *world, 
         .world = world,
         .channels = g_ptr_array_new_with_free_func(channel_free),
         .http = http_new(daemon->loop, NULL, REQUEST_TIMEOUT_MS),
-        .timer = evtimer_new(daemon->loop, on_timer, messenger),
+        .alarm = alarm_new(daemon->loop, on_alarm, messenger),
     };
     EACH (const Webhook, webhook, spec->notify) {
         Channel *channel = g_new(Channel, 1);
@@ -247,7 +239,7 @@ Messenger *messenger_open(Daemon *daemon, const Spec *spec, const World *world, 
     }
     if (!drop_departed(messenger, err))
         return NULL;
-    wake(messenger);
+    alarm_within(messenger->alarm, 0);
     return g_steal_pointer(&messenger);
 }
 
@@ -257,7 +249,7 @@ void messenger_close(Messenger *messenger)
         return;
     g_ptr_array_unref(messenger->channels);
     http_free(messenger->http);
-    event_free(messenger->timer);
+    alarm_free(messenger->alarm);
     g_free(messenger);
 }
 
@@ -328,7 +320,7 @@ static json_t *test_channel(Channel *channel, const char *who)
     /* It has been mended, so what is stuck need not wait out its back-off. */
     if (!err && channel->outbox->sealed) {
         channel->outbox->next_attempt_ms = daemon_now_ms() + SECOND_MS;
-        wake(channel->messenger);
+        alarm_within(channel->messenger->alarm, 0);
     }
     return json_pack("{ss ss sb so so}", "name", channel->webhook->name, "format",
                      FORMAT_NAMES[channel->webhook->format], "delivered", !err, "error",

@@ -36,6 +36,8 @@ void look_begin(Look *look)
 /* A trouble is logged when it begins or changes, not at every attempt. */
 void look_end(Cluster *cluster, Look *look, Error **slot, const Error *err)
 {
+    bool routine = !err && !look->failed && look->wanted_ms <= look->settled_ms && look->settled_ms;
+
     look->busy = false;
     look->failed = err != NULL;
     look->settled_ms = look->asked_ms;
@@ -46,7 +48,7 @@ void look_end(Cluster *cluster, Look *look, Error **slot, const Error *err)
         error_free(*slot);
         *slot = error_copy(err);
     }
-    cluster_wake(cluster);
+    (routine ? cluster_nudge : cluster_wake)(cluster);
 }
 
 static void on_model(ScaleSet *model, const Error *err, void *arg)

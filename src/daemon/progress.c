@@ -2,14 +2,15 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/image.h"
 #include "core/pool.h"
 
 static bool is_gone(const World *world, const Member *member)
 {
-    const SetView *set = world_set(world, member->set);
+    const SetView *set = world_machine(world, member->vm_id) ? NULL : world_set(world, member->set);
 
-    return set && set->instances && !world_machine(world, member->vm_id);
+    return set && set->instances;
 }
 
 static const char *member_state(const World *world, const Member *member, const PitStop *stop)
@@ -63,10 +64,10 @@ static json_t *describe_rollout(const Rollout *rollout)
     return description;
 }
 
-json_t *progress_to_json(const World *world)
+json_t *progress_summary(const World *world)
 {
     const Rollout *rollout = world->rollout;
-    json_t *progress = describe_rollout(rollout), *nodes = json_array();
+    json_t *progress = describe_rollout(rollout);
     json_t *counts =
         json_pack("{si si si}", "total", (int)rollout->members->len, "working", 0, "gone", 0);
     int under_curfew = 0;
@@ -74,14 +75,30 @@ json_t *progress_to_json(const World *world)
     for (const char *const *name = MEMBER_STATE_NAMES; *name; name++)
         json_object_set_new(counts, *name, json_integer(0));
     EACH (const Member, member, rollout->members) {
+        json_t *count =
+            json_object_get(counts, member_state(world, member, world_stop(world, member->vm_id)));
+
+        json_integer_set(count, json_integer_value(count) + 1);
+        under_curfew += member->curfew_ms != 0;
+    }
+    json_object_set_new(progress, "budget",
+                        json_integer(pool_budget(world, rollout->pool, rollout->budget)));
+    json_object_set_new(progress, "under_curfew", json_integer(under_curfew));
+    json_object_set_new(progress, "counts", counts);
+    return progress;
+}
+
+json_t *progress_to_json(const World *world)
+{
+    json_t *progress = progress_summary(world), *nodes = json_array();
+
+    EACH (const Member, member, world->rollout->members) {
         const Machine *machine = world_machine(world, member->vm_id);
         const PitStop *stop = world_stop(world, member->vm_id);
         const char *state = member_state(world, member, stop);
 
         if (stop && stop->step == STEP_OPENED)
             stop = NULL;
-        under_curfew += member->curfew_ms != 0;
-        json_object_set_new(counts, state, json_integer(json_int_at(counts, state) + 1));
         json_array_append_new(
             nodes,
             json_pack("{so ss so ss so so sb}", "name", json_text(member->name), "vm_id",
@@ -90,10 +107,6 @@ json_t *progress_to_json(const World *world)
                       state, "step", json_text(stop ? STEP_NAMES[stop->step] : NULL), "why",
                       json_text(stop ? stop->why : member->note), "canary", member->canary));
     }
-    json_object_set_new(progress, "budget",
-                        json_integer(pool_budget(world, rollout->pool, rollout->budget)));
-    json_object_set_new(progress, "under_curfew", json_integer(under_curfew));
-    json_object_set_new(progress, "counts", counts);
     json_object_set_new(progress, "nodes", nodes);
     return progress;
 }
@@ -110,13 +123,14 @@ static json_t *stop_to_json(const PitStop *stop)
                                                 "after", stop->model_is_latest)
                                     : json_null();
 
-    return json_pack("{sI ss ss ss so so so sO? sO? sO? so so so so so so}", "id",
+    return json_pack("{sI ss ss ss so so so so? so? so? so so so so so so}", "id",
                      (json_int_t)stop->row.id, "purpose", PURPOSE_NAMES[stop->purpose], "image",
                      stop->image, "outcome", OUTCOME_NAMES[stop->outcome], "summary",
                      json_text(stop->why), "started_at", json_time(stop->started_ms), "ended_at",
-                     json_time(stop->ended_ms), "before", stop->before, "at_failure",
-                     stop->at_failure, "after", stop->after, "latest_model_applied", applied,
-                     "failure", failure_to_json(stop->failed_check, stop->failure), "held_for",
+                     json_time(stop->ended_ms), "before", evidence_unfold(stop->before),
+                     "at_failure", evidence_unfold(stop->at_failure), "after",
+                     evidence_unfold(stop->after), "latest_model_applied", applied, "failure",
+                     failure_to_json(stop->failed_check, stop->failure), "held_for",
                      failure_to_json(stop->hold_check, stop->hold), "at_fault",
                      json_text(stop->fault ? FAULT_NAMES[stop->fault] : NULL), "not_probed",
                      json_text(stop->unprobed), "logs", json_strv(stop->logs));
@@ -128,11 +142,11 @@ static json_t *member_record(const Member *member, const World *present, json_t 
 
     JSON_EACH (stop, stops)
         after = json_at(stop, "after") ? json_at(stop, "after") : after;
-    return json_pack("{so ss ss sb so so sO? sO? so}", "name", json_text(member->name), "vm_id",
+    return json_pack("{so ss ss sb so so so? sO? so}", "name", json_text(member->name), "vm_id",
                      member->vm_id, "state", member_state(present, member, NULL), "canary",
                      member->canary, "note", json_text(member->note), "old_image",
                      json_text(member->state == MEMBER_CURRENT ? NULL : member->old_image),
-                     "before", member->baseline, "after", after, "pit_stops",
+                     "before", evidence_unfold(member->baseline), "after", after, "pit_stops",
                      stops ? json_incref(stops) : json_array());
 }
 

@@ -1,15 +1,17 @@
 #include "daemon/task.h"
 
 #include <glib.h>
+#include <malloc.h>
 #include <semaphore.h>
 #include <stdbool.h>
 
 #include "common/clock.h"
+#include "daemon/alarm.h"
 
 struct Tasks {
     GQueue all;
-    struct event *turn;
-    bool woken;
+    struct event_base *loop;
+    Alarm *turn;
 };
 
 typedef struct {
@@ -59,7 +61,7 @@ static void end_pause(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED
 void task_pause(int64_t duration_ms)
 {
     Tasks *tasks = current->tasks;
-    struct event *timer = evtimer_new(event_get_base(tasks->turn), end_pause, tasks);
+    struct event *timer = evtimer_new(tasks->loop, end_pause, tasks);
     struct timeval duration = duration_timeval(duration_ms);
 
     evtimer_add(timer, &duration);
@@ -68,12 +70,10 @@ void task_pause(int64_t duration_ms)
     event_free(timer);
 }
 
-static void give_turns(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
+static void give_turns(void *arg)
 {
     Tasks *tasks = arg;
 
-    tasks->woken = false;
-    evtimer_add(tasks->turn, &(struct timeval){.tv_sec = 1});
     for (GList *link = tasks->all.head, *next = NULL; link; link = next) {
         Task *task = link->data;
 
@@ -88,17 +88,18 @@ static void give_turns(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSE
             g_queue_delete_link(&tasks->all, link);
         }
     }
-    if (tasks->all.length == 0) {
-        evtimer_del(tasks->turn);
-        tasks->woken = false;
-    }
+    if (tasks->all.length > 0)
+        alarm_within(tasks->turn, SECOND_MS);
 }
 
 Tasks *tasks_new(struct event_base *loop)
 {
     Tasks *tasks = g_new0(Tasks, 1);
 
-    tasks->turn = evtimer_new(loop, give_turns, tasks);
+    /* Tasks never run side by side, so a heap for each would only strand what they free. */
+    mallopt(M_ARENA_MAX, 1);
+    tasks->loop = loop;
+    tasks->turn = alarm_new(loop, give_turns, tasks);
     return tasks;
 }
 
@@ -107,7 +108,7 @@ void tasks_free(Tasks *tasks)
     if (!tasks)
         return;
     g_assert(tasks->all.length == 0);
-    event_free(tasks->turn);
+    alarm_free(tasks->turn);
     g_free(tasks);
 }
 
@@ -116,14 +117,10 @@ unsigned tasks_count(const Tasks *tasks)
     return tasks->all.length;
 }
 
-/* A timer, not event_active(): the loop must get to poll between turns. It is set only once, since
- * libevent takes back a timer that has expired but not yet run when it is set again. */
 void tasks_wake(Tasks *tasks)
 {
-    if (tasks->all.length == 0 || tasks->woken)
-        return;
-    tasks->woken = true;
-    evtimer_add(tasks->turn, &(struct timeval){0});
+    if (tasks->all.length > 0)
+        alarm_within(tasks->turn, 0);
 }
 
 void task_start(Tasks *tasks, TaskFn *run, void *arg)

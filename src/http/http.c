@@ -178,6 +178,12 @@ static int set_timer(CURLM *multi G_GNUC_UNUSED, long delay_ms, void *arg)
     return delay_ms < 0 ? evtimer_del(http->timer) : evtimer_add(http->timer, &delay);
 }
 
+void http_configure(Http *http, const char *ca_file, int64_t timeout_ms)
+{
+    text_set(&http->ca_file, ca_file);
+    http->timeout_ms = timeout_ms;
+}
+
 Http *http_new(struct event_base *loop, const char *ca_file, int64_t timeout_ms)
 {
     Http *http = g_new0(Http, 1);
@@ -187,8 +193,7 @@ Http *http_new(struct event_base *loop, const char *ca_file, int64_t timeout_ms)
     http->loop = loop;
     http->timer = evtimer_new(loop, on_ready, http);
     http->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)event_free);
-    http->ca_file = g_strdup(ca_file);
-    http->timeout_ms = timeout_ms;
+    http_configure(http, ca_file, timeout_ms);
     curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);

@@ -41,6 +41,8 @@ typedef void HttpFn(const HttpReply *reply, void *arg);
 /* Trusts only `ca_file`, or the system's authorities if that is NULL. The caller must ignore
  * SIGPIPE. */
 Http *http_new(struct event_base *loop, const char *ca_file, int64_t timeout_ms);
+/* For requests from now on. */
+void http_configure(Http *http, const char *ca_file, int64_t timeout_ms);
 /* Every transfer must have ended or been cancelled. */
 void http_free(Http *http);
 

@@ -52,6 +52,10 @@ static bool matches_any(char *const *globs, const char *text)
 /* Slurm joins several findings with ", ", and from 24.11 adds " : Not responding". */
 static bool is_slurms_own(const char *reason)
 {
+    /* Thousands of nodes may bear our own. */
+    if (g_str_has_prefix(reason, "pitcrew"))
+        return false;
+
     g_auto(GStrv) parts = g_regex_split_simple(", | : ", reason, 0, 0);
 
     for (char **part = parts; *part; part++) {

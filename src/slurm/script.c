@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/hostlist.h"
 #include "common/text.h"
 
 SlurmExchange *slurm_exchange_new(const char *bin, char *const *take_over_reasons)
@@ -174,7 +175,7 @@ static const char BASICS[] =
     "export SLURM_TIME_FORMAT=%s TZ=UTC LC_ALL=C\n"
     "say() { printf '%s\\n' \"$1\"; }\n"
     "record() { say \"$1$mark\"; }\n"
-    "records() { while IFS= read -r line; do record \"$line\"; done; }\n"
+    "records() { sed \"s/\\$/$mark/\"; }\n"
     "section() { record \"$mark$1\"; }\n"
     "setting() { say \"$config\" | sed -n \"s/^$1 *= //p\"; }\n"
     "try() {\n"
@@ -288,9 +289,12 @@ static const char SNAPSHOT[] =
 GBytes *slurm_script(const SlurmExchange *exchange)
 {
     GString *script = g_string_new(NULL);
+    g_auto(GStrv) names = g_strsplit(exchange->watched->str, ",", -1);
+    /* As ranges, since Linux limits an argument to 128 kB. */
+    g_autofree char *watched = hostlist_compress(names);
 
     shell_add_word(script, "mark=", exchange->mark);
-    shell_add_word(script, "watched=", exchange->watched->str);
+    shell_add_word(script, "watched=", watched);
     shell_add_word(script, "queue=", exchange->queue ? exchange->queue : "");
     if (exchange->bin) {
         shell_add_word(script, "PATH=", exchange->bin);

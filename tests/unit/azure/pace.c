@@ -40,6 +40,19 @@ static void test_buckets(void)
     }
 }
 
+static void test_retime(void)
+{
+    g_autoptr(Pace) pace = pace_new(&published, 0);
+    CloudAccess slower = published;
+
+    slower.list_interval_ms = 60000;
+    burst(pace, LANE_LIST, "hpc", 0);
+    pace_retime(pace, &slower, 0);
+    g_assert_cmpint(pace_wait_ms(pace, LANE_LIST, "hpc", 0), ==, 60000);
+    g_assert_cmpint(burst(pace, LANE_LIST, "gpu", 0), ==, 7);
+    g_assert_cmpint(pace_wait_ms(pace, LANE_LIST, "gpu", 0), ==, 60000);
+}
+
 static void test_hold(void)
 {
     g_autoptr(Pace) pace = pace_new(&published, 0);
@@ -93,6 +106,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/pace/buckets-start-low-and-fill-to-capacity", test_buckets);
+    g_test_add_func("/pace/new-intervals-apply-to-what-is-already-spent", test_retime);
     g_test_add_func("/pace/a-hold-stops-only-what-it-names", test_hold);
     g_test_add_func("/pace/greedy-callers-stay-inside-published-limits", test_greedy_callers);
     return g_test_run();
