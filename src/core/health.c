@@ -6,6 +6,7 @@
 #include "common/each.h"
 #include "common/text.h"
 #include "core/breaker.h"
+#include "core/folded.h"
 #include "core/maintenance.h"
 #include "core/message.h"
 #include "core/pitstop.h"
@@ -14,7 +15,8 @@
 #include "core/service.h"
 
 /* Check-ups share SSH's connections with pit stops, and must leave them room. */
-enum { MOST_AT_ONCE = 24, MOST_ROUTINE_AT_ONCE = 8, LEMON_FACTOR = 3 };
+enum { USUAL_ROUTINE_AT_ONCE = 8, MOST_ROUTINE_AT_ONCE = 20, MORE_IF_URGENT = 16 };
+enum { LEMON_FACTOR = 3 };
 
 static const Field FIELDS[] = {
     FIELD(Health, vm_id, TEXT),         FIELD(Health, node, TEXT),
@@ -41,7 +43,7 @@ Health *health_find(const World *world, const char *vm_id)
 
 Health *health_of(Pass *pass, const Machine *machine)
 {
-    Health *health = health_find(pass->world, machine->vm_id);
+    Health *health = machine->health;
 
     if (!health) {
         health = row_new(&HEALTH_ROW, 0, 0);
@@ -185,8 +187,7 @@ static Check diagnose(const World *world, const Machine *machine, const Guest *g
                       int64_t *patience_ms)
 {
     const Node *node = machine->node;
-    const Check *worst =
-        guest->error ? NULL : guest_worst(guest, health_find(world, machine->vm_id)->waivers);
+    const Check *worst = guest->error ? NULL : guest_worst(guest, machine->health->waivers);
     bool shut_out = !world_stop(world, machine->vm_id) && closure_may_take_over(node);
 
     *patience_ms = MAX(world->policy.check_gap_ms, 1);
@@ -228,7 +229,7 @@ static void hear_checks(Pass *pass, const Machine *machine, Health *health, cons
     health->checked_ms = guest->asked_ms;
     health->due_ms = guest->asked_ms + pass->world->policy.check_every_ms;
     health->hurried &= health->wanted_ms > health->checked_ms;
-    row_set_json(&health->checks, guest->error ? NULL : guest_evidence(guest));
+    row_set_json(&health->checks, guest->error ? NULL : evidence_folded(guest));
     if (!guest->error) {
         text_set(&health->kernel_cursor, guest->kernel_cursor);
         lapse_waivers(health, guest);
@@ -304,11 +305,14 @@ static void follow_stop(const Pass *pass, Health *health, const PitStop *stop)
 {
     if (!stop || stop->outcome != OUTCOME_VERIFIED || health->checked_ms >= stop->ended_ms)
         return;
+
+    g_autoptr(json_t) after = evidence_unfold(stop->after);
+
     health->checked_ms = stop->ended_ms;
     health->due_ms = stop->ended_ms + pass->world->policy.check_every_ms;
     row_set_json(&health->checks, json_incref(stop->after));
-    if (json_text_at(stop->after, "host"))
-        text_set(&health->host, json_text_at(stop->after, "host"));
+    if (json_text_at(after, "host"))
+        text_set(&health->host, json_text_at(after, "host"));
     row_set_list(&health->waivers, stop->waivers);
     g_clear_pointer(&health->boot_id, g_free);
     g_clear_pointer(&health->impostor, g_free);
@@ -349,21 +353,30 @@ void health_visit(Pass *pass, Machine *machine, unsigned flags)
                               .image = machine->instance->image});
 }
 
+/* An idle cluster of thousands has one pass a second, which must get round its nodes in time. */
+static int routine_at_once(const World *world)
+{
+    int64_t needed = 2 * SECOND_MS * world->machines->len / MAX(world->policy.check_every_ms, 1);
+
+    return world->stops->len > 0 ? USUAL_ROUTINE_AT_ONCE
+                                 : (int)CLAMP(needed, USUAL_ROUTINE_AT_ONCE, MOST_ROUTINE_AT_ONCE);
+}
+
 static void start_checkups(Pass *pass)
 {
     const World *world = pass->world;
     unsigned flags = WITH_CHECKS | (maintenance_is_watched(world) ? WITH_EVENTS : 0);
-    int under_way = 0;
+    int under_way = 0, routine = routine_at_once(world);
 
     EACH (const Machine, machine, world->machines)
         under_way += machine->checking_up;
     EACH (Machine, machine, world->machines) {
-        const Health *health = health_find(world, machine->vm_id);
+        const Health *health = machine->health;
 
         if (!health || machine->checking_up || machine->checkup || !machine->node)
             continue;
-        if (((under_way < MOST_AT_ONCE && is_urgent(pass, machine, health)) ||
-             (under_way < MOST_ROUTINE_AT_ONCE && is_due(pass, health))) &&
+        if (((under_way < routine + MORE_IF_URGENT && is_urgent(pass, machine, health)) ||
+             (under_way < routine && is_due(pass, health))) &&
             health_can_check(world, machine)) {
             health_visit(pass, machine, flags);
             under_way++;
@@ -374,15 +387,21 @@ static void start_checkups(Pass *pass)
 static void forget_departed(Pass *pass)
 {
     const World *world = pass->world;
+    unsigned present = 0;
 
     EACH (const SetView, set, world->sets) {
         if (!set->instances || set->list_error)
             return;
     }
-    EACH (Health, health, world->healths) {
+    EACH (const Machine, machine, world->machines) {
+        if (machine->health)
+            machine->health->missing_ms = 0;
+        present += machine->health != NULL;
+    }
+    EACH (Health, health, present < world->healths->len ? world->healths : NULL) {
         if (world_machine(world, health->vm_id))
-            health->missing_ms = 0;
-        else if (!health->missing_ms)
+            continue;
+        if (!health->missing_ms)
             health->missing_ms = pass->now_ms;
         else if (pass->now_ms - health->missing_ms >= world->timing.boot_timeout_ms)
             health->row.retired = true;
@@ -397,7 +416,7 @@ void health_next(Pass *pass)
     if (!pass_sees_slurm(pass)) {
         /* While nothing is under way, snapshots are rare. */
         EACH (const Machine, machine, world->machines) {
-            const Health *health = health_find(world, machine->vm_id);
+            const Health *health = machine->health;
 
             if (machine->checkup ||
                 (health && health->hurried && health_can_check(world, machine))) {
@@ -409,9 +428,8 @@ void health_next(Pass *pass)
             return;
     }
     EACH (Machine, machine, world->machines) {
-        Health *health = policy->mode == REPAIR_OFF && !machine->checkup
-                             ? health_find(world, machine->vm_id)
-                             : health_of(pass, machine);
+        Health *health = policy->mode == REPAIR_OFF && !machine->checkup ? machine->health
+                                                                         : health_of(pass, machine);
 
         if (!health)
             continue;

@@ -22,7 +22,7 @@ static bool names(const CloudEvent *event, const Health *health)
 static void alert_neighbours(const World *world, const Machine *teller, const CloudEvent *event)
 {
     EACH (Machine, machine, world->machines) {
-        const Health *health = health_find(world, machine->vm_id);
+        const Health *health = machine->health;
 
         if (machine != teller && names(event, health) && !text_equal(health->event, event->id) &&
             !world_stop(world, machine->vm_id))

@@ -2,6 +2,7 @@
 #include "core/pitstop_steps.h"
 
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/health.h"
 #include "core/image.h"
 
@@ -152,7 +153,7 @@ static void accept_baseline(Scene *scene, const Guest *guest)
     text_set(&stop->disk, guest->disk_id);
     text_set(&stop->disk_image, guest->image);
     row_set_list(&stop->mounts, guest->mounts);
-    row_set_json(&stop->before, guest_evidence(guest));
+    row_set_json(&stop->before, evidence_folded(guest));
     if (stop->purpose == PURPOSE_UPGRADE)
         text_set(&stop->first_disk, guest->disk_id);
 

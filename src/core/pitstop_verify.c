@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/image.h"
 #include "core/release.h"
 
@@ -84,7 +85,7 @@ static void see_same_disk(Scene *scene, const Guest *guest)
 static bool is_as_expected(Scene *scene, const Guest *guest)
 {
     PitStop *stop = scene->stop;
-    g_autoptr(json_t) evidence = guest_evidence(guest);
+    g_autoptr(json_t) evidence = evidence_folded(guest);
 
     if (!json_equal(evidence, stop->after))
         row_set_json(&stop->after, g_steal_pointer(&evidence));
@@ -157,8 +158,10 @@ void step_booting(Scene *scene)
  */
 static const Check *slowed_check(const PitStop *stop, const Guest *guest, char **detail)
 {
+    g_autoptr(json_t) baseline = evidence_unfold(stop->before);
+
     EACH (const Check, check, guest->checks) {
-        JSON_EACH (before, json_at(stop->before, "checks")) {
+        JSON_EACH (before, json_at(baseline, "checks")) {
             double was = json_number_value(json_at(before, "value"));
 
             if (!text_equal(json_text_at(before, "name"), check->name) ||

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "core/breaker.h"
 #include "core/casualty.h"
+#include "core/folded.h"
 #include "core/group_check.h"
 #include "core/image.h"
 #include "core/message.h"
@@ -306,7 +307,7 @@ static void hear_outcome(Repair *repair, const PitStop *stop, Pass *pass)
 {
     g_autofree char *done = repair->done ? g_strjoinv(", ", repair->done) : NULL;
 
-    row_set_json(&repair->final, json_incref(stop->after));
+    row_set_json(&repair->final, evidence_unfold(stop->after));
     if (stop->outcome == OUTCOME_VERIFIED && repair->new_vm_id) {
         repair_end(repair, pass, CURE_REPLACED,
                    "%s: VM %s has taken its place as %s, and is verified", done, repair->new_vm_id,

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "core/breaker.h"
 #include "core/casualty.h"
+#include "core/folded.h"
 
 enum { LONGEST_COMPLAINT = 100 };
 
@@ -24,7 +25,7 @@ static Repair *repair_new(Pass *pass, const Machine *machine, Cause cause, const
     repair->category = g_strdup(finding->category);
     repair->blame = finding->blame;
     repair->remedy = finding->remedy;
-    repair->first = json_incref(health->checks);
+    repair->first = evidence_unfold(health->checks);
     repair->started_ms = repair->since_ms = pass->now_ms;
     world_add_row(pass->world, &repair->row);
     return repair;
@@ -132,7 +133,7 @@ void repair_fault(Pass *pass, const Machine *machine, const Check *finding, json
 
     Repair *repair = repair_new(pass, machine, CAUSE_FAULT, finding);
 
-    row_set_json(&repair->first, json_incref(evidence));
+    row_set_json(&repair->first, evidence_unfold(evidence));
     if (reason || !actionable) {
         observe(repair, pass, rung == REMEDY_NONE ? "verify" : REMEDY_NAMES[rung], reason);
         repair->told = breaker_is_open(world);

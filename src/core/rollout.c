@@ -116,7 +116,7 @@ bool rollout_is_live(const Rollout *rollout)
 ModelLock *rollout_lock(const Rollout *rollout, const SetView *set)
 {
     EACH (ModelLock, lock, rollout_is_live(rollout) ? rollout->locks : NULL) {
-        if (g_ascii_strcasecmp(lock->set, set->id) == 0)
+        if (set_has_id(set, lock->set))
             return lock;
     }
     return NULL;

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/image.h"
 #include "core/pool.h"
 #include "core/scale.h"
@@ -135,6 +136,8 @@ static void note_verdict(Member *member, const PitStop *stop)
 
 static void hear_outcome(Rollout *rollout, Member *member, const PitStop *stop, Pass *pass)
 {
+    g_autoptr(json_t) after = evidence_unfold(stop->after);
+
     member->heard_ms = stop->ended_ms;
     if (stop->failure && stop->fault != FAULT_NODE && stop->outcome != OUTCOME_GONE)
         rollout->blames_only_nodes = false;
@@ -146,7 +149,7 @@ static void hear_outcome(Rollout *rollout, Member *member, const PitStop *stop, 
         if (stop->failure || stop->unprobed)
             note_verdict(member, stop);
         text_set(&member->disk, stop->disk);
-        text_set(&member->kernel, json_text_at(stop->after, "kernel"));
+        text_set(&member->kernel, json_text_at(after, "kernel"));
         break;
     case OUTCOME_HELD:
         member->state = MEMBER_HELD;

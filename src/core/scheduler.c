@@ -81,6 +81,7 @@ Snapshot *snapshot_new(void)
     snapshot->wide_jobs = g_ptr_array_new_with_free_func(wide_job_free);
     snapshot->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     snapshot->reservation_names = g_hash_table_new(g_str_hash, g_str_equal);
+    snapshot->probes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     return snapshot;
 }
 
@@ -90,6 +91,7 @@ void snapshot_free(Snapshot *snapshot)
         return;
     g_hash_table_unref(snapshot->nodes_by_name);
     g_hash_table_unref(snapshot->reservation_names);
+    g_hash_table_unref(snapshot->probes_by_name);
     g_ptr_array_unref(snapshot->nodes);
     g_ptr_array_unref(snapshot->jobs);
     g_ptr_array_unref(snapshot->reservations);
@@ -139,19 +141,18 @@ const Partition *snapshot_partition(const Snapshot *snapshot, const char *name)
     return NULL;
 }
 
-const ProbeJob *snapshot_probe(const Snapshot *snapshot, const char *name)
+const ProbeJob *snapshot_probe(Snapshot *snapshot, const char *name)
 {
-    const ProbeJob *found = NULL;
+    if (!snapshot || !name)
+        return NULL;
+    while (snapshot->probes_named < snapshot->probes->len) {
+        ProbeJob *probe = snapshot->probes->pdata[snapshot->probes_named++];
+        const ProbeJob *found = g_hash_table_lookup(snapshot->probes_by_name, probe->name);
 
-    EACH (const ProbeJob, probe, snapshot ? snapshot->probes : NULL) {
-        if (!text_equal(probe->name, name))
-            continue;
-        if (probe->state < PROBE_PASSED)
-            return probe;
-        if (!found || probe->state == PROBE_FAILED)
-            found = probe;
+        if (!found || (found->state >= PROBE_PASSED && probe->state != PROBE_PASSED))
+            g_hash_table_insert(snapshot->probes_by_name, probe->name, probe);
     }
-    return found;
+    return g_hash_table_lookup(snapshot->probes_by_name, name);
 }
 
 bool node_is_empty(const Node *node)

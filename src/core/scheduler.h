@@ -93,6 +93,8 @@ typedef struct {
     GHashTable *nodes_by_name;
     GHashTable *reservation_names; /* of the first so many, as far as they have been needed */
     unsigned reservations_named;
+    GHashTable *probes_by_name; /* likewise */
+    unsigned probes_named;
 } Snapshot;
 
 Snapshot *snapshot_new(void);
@@ -105,7 +107,7 @@ bool snapshot_has_reservation(Snapshot *snapshot, const char *name);
 Node *snapshot_node(const Snapshot *snapshot, const char *name);
 const Partition *snapshot_partition(const Snapshot *snapshot, const char *name);
 /* Of several with one name, an unfinished one, or else a failed one. */
-const ProbeJob *snapshot_probe(const Snapshot *snapshot, const char *name);
+const ProbeJob *snapshot_probe(Snapshot *snapshot, const char *name);
 
 /* The latest that it can end: INT64_MAX if nothing bounds it. */
 int64_t job_ends_by_ms(const Job *job);

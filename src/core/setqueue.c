@@ -59,7 +59,7 @@ static void enter(Queue *queue, UpdateStep step)
 
 static bool in_set(const PitStop *stop, const SetView *set)
 {
-    return g_ascii_strcasecmp(stop->set, set->id) == 0;
+    return set_has_id(set, stop->set);
 }
 
 static const Instance *instance_of(const Queue *queue, const PitStop *stop)

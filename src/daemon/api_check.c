@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/pitstop.h"
 #include "daemon/health_view.h"
 #include "daemon/named.h"
@@ -26,9 +27,9 @@ static json_t *verdict_on(const Request *request, const char *vm_id, int64_t sin
 
     if (health && health->checked_ms >= since_ms) {
         const char *result = health_result(health);
+        g_autoptr(json_t) evidence = evidence_unfold(health->checks);
 
-        return verdict_new(result, text_equal(result, "fail") ? NULL : health->trouble,
-                           health->checks);
+        return verdict_new(result, text_equal(result, "fail") ? NULL : health->trouble, evidence);
     }
     if (!machine)
         return verdict_new("unchecked", "its VM has gone", NULL);

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/image.h"
 #include "core/pool.h"
 #include "core/rollout.h"
@@ -45,7 +46,7 @@ static void brief_members(Rollout *rollout, const Plan *plan)
         const char *image = plan_image_of(plan, machine), *excuse = plan_excuse(plan, machine);
 
         if (guest && !guest->error)
-            member->baseline = guest_evidence(guest);
+            member->baseline = evidence_folded(guest);
         if (image_equal(image, rollout->image)) {
             member->state = MEMBER_CURRENT;
             continue;
@@ -69,6 +70,13 @@ static void list_evictions(Rollout *rollout, const Plan *plan)
     rollout->evictions = json_object();
     JSON_EACH (job, json_at(requeues, "jobs"))
         json_object_set(rollout->evictions, json_text_at(job, "id"), job);
+}
+
+/* They are for people, and in a large cluster take 10 MB that a start has better uses for. */
+static void drop_lists(json_t *document)
+{
+    json_object_del(document, "nodes");
+    json_object_del(document, "jobs");
 }
 
 static void begin_rollout(const Request *request, const Plan *plan)
@@ -101,6 +109,7 @@ static void begin_rollout(const Request *request, const Plan *plan)
     rollout_begin(rollout, pass);
     rollout_waive(rollout, options->waivers, request->who, pass);
     brief_members(rollout, plan);
+    g_clear_pointer(&request->cluster->survey, g_hash_table_unref);
     cluster_commit(request->cluster, pass);
 }
 
@@ -122,7 +131,10 @@ static bool is_a_plan_for(const json_t *saved, const Cluster *cluster, Error **e
 json_t *api_upgrade_start(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
-    const json_t *saved = json_at(request->input, "plan");
+    json_t *saved = json_at(request->input, "plan");
+
+    drop_lists(saved);
+
     bool recent = text_equal(json_text_at(saved, "id"), cluster->survey_plan) &&
                   daemon_now_ms() - cluster->survey_ms < SURVEY_KEEPS_MS &&
                   json_array_size(json_at(saved, "refusals")) == 0;
@@ -151,7 +163,9 @@ json_t *api_upgrade_start(Request *request, Error **err)
                   "a cluster or its hooks are being changed");
         return NULL;
     }
+    drop_lists(plan->document);
     begin_rollout(request, plan);
+    g_clear_pointer(&plan, plan_free);
     return progress_to_json(cluster->world);
 }
 

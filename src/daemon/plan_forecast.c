@@ -6,6 +6,7 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "core/folded.h"
 #include "core/image.h"
 #include "core/pool.h"
 #include "core/rollout.h"
@@ -55,7 +56,8 @@ static int64_t median_service_ms(const World *history, const char *pool)
 
     EACH (const PitStop, stop, history->rollout ? history->stops : NULL) {
         const Member *member = rollout_member(history->rollout, stop->vm_id);
-        const char *text = json_text_at(stop->before, "time");
+        g_autoptr(json_t) before = evidence_unfold(stop->before);
+        const char *text = json_text_at(before, "time");
         g_autoptr(GDateTime) began = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
 
         if (!began || !member || member->canary || !text_equal(stop->pool, pool) ||

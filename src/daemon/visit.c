@@ -210,8 +210,8 @@ static void on_surveyed(Cluster *cluster, const char *vm_id, Guest *guest, void 
     Survey *survey = arg;
 
     g_hash_table_insert(survey->guests, g_strdup(vm_id), guest);
-    if (--survey->pending == 0)
-        cluster_wake(cluster);
+    if (--survey->pending <= cluster->spec->ssh.fan_out)
+        tasks_wake(cluster->daemon->tasks);
 }
 
 GHashTable *survey_new(void)
@@ -222,22 +222,32 @@ GHashTable *survey_new(void)
 void survey_take(Cluster *cluster, GHashTable *guests, char *const *vm_ids, unsigned flags)
 {
     enum { DISKS_SAMPLED = 16 };
+    g_auto(GStrv) kept = g_strdupv((char **)vm_ids);
     Survey survey = {guests, 0};
+    int visits = 0;
 
-    for (; vm_ids && *vm_ids; vm_ids++) {
-        const Machine *machine = world_machine(cluster->world, *vm_ids);
-        const PitStop *stop = world_stop(cluster->world, *vm_ids);
+    for (char **vm_id = kept; vm_id && *vm_id; vm_id++) {
+        /* Thousands of waiting calls would take memory, and hold up every other visit. */
+        while (survey.pending >= 2 * cluster->spec->ssh.fan_out)
+            task_wait();
+
+        const Machine *machine = world_machine(cluster->world, *vm_id);
+        const PitStop *stop = world_stop(cluster->world, *vm_id);
 
         if (!machine || (stop && stop->wipe_owed))
             continue;
         /* Walking a disk is not free, and nodes of one pool are much alike. */
-        if (survey.pending++ == DISKS_SAMPLED)
+        if (visits++ == DISKS_SAMPLED)
             flags &= ~WITH_DISK_REPORT;
+        survey.pending++;
         visit(cluster, machine, &(Visit){.flags = flags, .image = machine->instance->image},
               on_surveyed, &survey);
     }
     while (survey.pending > 0)
         task_wait();
+    /* The host keys that it has met. */
+    if (cluster->newly_met->len > 0)
+        cluster_save(cluster, NULL, NULL);
 }
 
 void survey_running(Cluster *cluster, GHashTable *guests, unsigned flags)

@@ -273,6 +273,17 @@ static void on_line(const char *line, void *arg)
     call->heard(line, call->arg);
 }
 
+/* Not g_file_set_contents(), which has the disk set room aside for a file that lasts a second. */
+static void write_key(const char *path, const char *host_key)
+{
+    FILE *file = fopen(path, "wxe");
+
+    if (!file)
+        return;
+    fprintf(file, HOST_ALIAS " %s\n", host_key);
+    fclose(file);
+}
+
 static void start(Call *call)
 {
     /* ssh runs a ProxyCommand with $SHELL, and a service account's is nologin. */
@@ -287,11 +298,8 @@ static void start(Call *call)
                        .output_limit = call->call.output_limit};
 
     /* If this cannot be written, ssh knows no key and refuses the host. */
-    if (call->call.host_key) {
-        g_autofree char *line = g_strdup_printf(HOST_ALIAS " %s\n", call->call.host_key);
-
-        g_file_set_contents(path, line, -1, NULL);
-    }
+    if (call->call.host_key)
+        write_key(path, call->call.host_key);
     if (call->heard)
         call->channel = channel_start(call->ssh->loop, &command, on_line, on_exit_of_ssh, call);
     else
