@@ -8,7 +8,7 @@
 #include "common/log.h"
 #include "common/text.h"
 
-enum { MOST_ATTEMPTS = 4, MOST_PAGES = 100, LIST_LIMIT_MB = 128 };
+enum { MOST_ATTEMPTS = 4, MOST_PAGES = 100, LIST_LIMIT_MB = 128, MOST_PAGES_AT_ONCE = 8 };
 
 #define TOKEN_WAIT_MS INT64_C(100)
 #define LONGEST_POLL_WAIT_MS (10 * MINUTE_MS)
@@ -203,6 +203,8 @@ static void on_reply(const HttpReply *reply, void *arg)
     g_autoptr(Error) err = known ? NULL : check_reply(call, reply, body);
 
     call->transfer = NULL;
+    if (call->pages)
+        wake(call->arm, 0);
     log_debug("azure", "%s: %s", call->what, err ? err->cause : "accepted");
     if (err && call_retry(call, err, http_retry_after_ms(reply)))
         return;
@@ -210,7 +212,7 @@ static void on_reply(const HttpReply *reply, void *arg)
     g_autofree char *next = NULL;
 
     if (!err && call->pages)
-        next = turn_page(call, reply, known || pages_add(call->pages, body),
+        next = turn_page(call, reply, known || pages_add(call->pages, reply->body, body),
                          known ? link : json_text_at(body, "nextLink"), &err);
     if (next) {
         text_set(&call->url, next);
@@ -220,10 +222,11 @@ static void on_reply(const HttpReply *reply, void *arg)
         return;
     }
 
-    ArmReply result = {reply->err ? NULL : reply, body};
+    bool listed = call->pages && !err;
+    g_autoptr(json_t) items = listed ? pages_items(call->pages) : NULL;
+    ArmReply result = {reply->err ? NULL : reply, listed ? items : body,
+                       listed ? pages_digests(call->pages) : NULL};
 
-    if (call->pages && !err)
-        result = (ArmReply){reply, pages_items(call->pages), pages_digests(call->pages)};
     call_complete(call, &result, err);
 }
 
@@ -269,10 +272,21 @@ static int64_t wait_for_turn(Call *call, int64_t now_ms)
     return NEVER;
 }
 
+/* Each is a large reply, and dozens of sets may be listed at one moment. */
+static int pages_under_way(const Arm *arm)
+{
+    int count = 0;
+
+    for (const GList *link = arm->calls.head; link; link = link->next)
+        count += ((Call *)link->data)->pages && ((Call *)link->data)->state == CALL_SENT;
+    return count;
+}
+
 /* Sends a queued read if it can go. Gives the time until it is worth another look. */
 static int64_t call_advance(Call *call, int64_t now_ms)
 {
-    if (call->state == CALL_SENT || call->state == CALL_ENDED)
+    if (call->state == CALL_SENT || call->state == CALL_ENDED ||
+        (call->pages && pages_under_way(call->arm) >= MOST_PAGES_AT_ONCE))
         return NEVER;
     if (now_ms < call->retry_at_ms)
         return call->retry_at_ms - now_ms;

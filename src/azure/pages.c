@@ -11,8 +11,9 @@
 struct Pages {
     json_t *known, *digests; /* [{"digest", "link"}] */
     char *digest;            /* of the latest text */
-    GPtrArray *unparsed;     /* texts that were recognised */
-    json_t *items;           /* NULL until one is not */
+    GPtrArray *texts;        /* of every page but `last`; each holds a list */
+    json_t *last;            /* if it has come, and was new */
+    bool changed;
 };
 
 Pages *pages_new(json_t *known)
@@ -31,8 +32,8 @@ void pages_free(Pages *pages)
     json_decref(pages->known);
     json_decref(pages->digests);
     g_free(pages->digest);
-    g_ptr_array_unref(pages->unparsed);
-    json_decref(pages->items);
+    g_ptr_array_unref(pages->texts);
+    json_decref(pages->last);
     g_free(pages);
 }
 
@@ -72,40 +73,46 @@ bool pages_recognise(Pages *pages, const GString *text, const char **link)
 
     g_free(pages->digest);
     pages->digest = digest_of(text);
-    if (pages->items || !text_equal(pages->digest, json_text_at(known, "digest")))
+    if (!text_equal(pages->digest, json_text_at(known, "digest")))
         return false;
-    g_ptr_array_add(pages->unparsed, g_strndup(text->str, text->len));
+    g_ptr_array_add(pages->texts, g_strndup(text->str, text->len));
     json_array_append(pages->digests, known);
     *link = json_text_at(known, "link");
     return true;
 }
 
-static bool add_items(Pages *pages, json_t *body)
+static json_t *list_in(json_t *body)
 {
-    return json_array_extend(pages->items, json_is_array(body) ? body : json_at(body, "value")) ==
-           0;
+    return json_is_array(body) ? body : json_at(body, "value");
 }
 
-bool pages_add(Pages *pages, json_t *body)
+bool pages_add(Pages *pages, const GString *text, json_t *body)
 {
-    bool whole = true;
+    const char *link = json_text_at(body, "nextLink");
 
-    if (!pages->items)
-        pages->items = json_array();
-    EACH (const char, text, pages->unparsed) {
-        g_autoptr(json_t) earlier = json_parse(text, strlen(text), "a page", NULL);
-
-        whole &= add_items(pages, earlier);
-    }
-    g_ptr_array_set_size(pages->unparsed, 0);
-    json_array_append_new(pages->digests, json_pack("{ss ss?}", "digest", pages->digest, "link",
-                                                    json_text_at(body, "nextLink")));
-    return whole && add_items(pages, body);
+    json_array_append_new(pages->digests,
+                          json_pack("{ss ss?}", "digest", pages->digest, "link", link));
+    pages->changed = true;
+    if (!json_is_array(list_in(body)))
+        return false;
+    if (link && *link)
+        g_ptr_array_add(pages->texts, g_strndup(text->str, text->len));
+    else
+        pages->last = json_incref(body);
+    return true;
 }
 
 json_t *pages_items(const Pages *pages)
 {
-    return pages->items;
+    json_t *items = pages->changed ? json_array() : NULL;
+
+    EACH (const char, text, items ? pages->texts : NULL) {
+        g_autoptr(json_t) body = json_parse(text, strlen(text), "a page", NULL);
+
+        json_array_extend(items, list_in(body));
+    }
+    json_array_extend(items, list_in(pages->last));
+    return items;
 }
 
 json_t *pages_digests(const Pages *pages)

@@ -4,6 +4,8 @@
  * daemon does. So a page that is known from last time is parsed only if another turns out to be
  * new. Time stamps are left out of the comparison: Azure renews them at every read, and we read
  * none.
+ *
+ * Pages wait for the last one as text, which takes a tenth of the memory.
  */
 #pragma once
 
@@ -19,8 +21,9 @@ void pages_free(Pages *pages);
  * or NULL. */
 bool pages_recognise(Pages *pages, const GString *text, const char **link);
 /* Takes the page that was not recognised. False if it holds no list. */
-bool pages_add(Pages *pages, json_t *body);
+bool pages_add(Pages *pages, const GString *text, json_t *body);
 
-/* Both are borrowed. The first is NULL if every page was recognised. */
+/* A new array, or NULL if every page was recognised. */
 json_t *pages_items(const Pages *pages);
+/* Borrowed. */
 json_t *pages_digests(const Pages *pages);

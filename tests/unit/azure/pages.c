@@ -20,11 +20,13 @@ static char *read_list(json_t **known, const char *const *texts)
         if (pages_recognise(pages, text, &link))
             g_assert_cmpstr(link, ==, json_text_at(body, "nextLink"));
         else
-            g_assert_true(pages_add(pages, body));
+            g_assert_true(pages_add(pages, text, body));
     }
-    JSON_EACH (item, pages_items(pages))
+    g_autoptr(json_t) items = pages_items(pages);
+
+    JSON_EACH (item, items)
         g_string_append(states, json_text_at(item, "state"));
-    if (!pages_items(pages))
+    if (!items)
         g_string_append(states, "known");
     json_decref(*known);
     *known = json_incref(pages_digests(pages));
