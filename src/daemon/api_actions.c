@@ -6,6 +6,7 @@
 #include "daemon/align.h"
 #include "daemon/cluster.h"
 #include "daemon/cost.h"
+#include "daemon/doubt.h"
 
 bool request_may(const Request *request, Action action, Error **err)
 {
@@ -28,7 +29,8 @@ bool request_may(const Request *request, Action action, Error **err)
                          .upgrade = upgrade,
                          .service = service};
 
-    return action_is_available(action, &standing, request->role, err);
+    return action_is_available(action, &standing, request->role, err) &&
+           doubt_allows(cluster, action, err);
 }
 
 json_t *api_actions(Request *request, Error **err G_GNUC_UNUSED)

@@ -232,6 +232,8 @@ void kits_tend(Cluster *cluster)
     if (!cluster->spec->managed || estate_state(cluster->world->estate) == CLUSTER_TERMINATED)
         return;
     kit_list_hosts(kits);
+    if (cluster->doubt)
+        return;
     share_scheduler_key(kits);
     kit_refresh(kits);
     kit_slurm_tend(kits);

@@ -12,6 +12,7 @@
 #include "common/accounts.h"
 #include "common/each.h"
 #include "common/text.h"
+#include "daemon/standby.h"
 #include "project/locker.h"
 #include "slurm/conf.h"
 
@@ -26,7 +27,7 @@ json_t *kit_recall(Daemon *daemon, const char *cluster, const char *key)
 
     /* To go on as if nothing were stored would choose everything anew. */
     if (!store_value(daemon->store, cluster, key, &text, &err))
-        g_error("%s", err->cause);
+        standby_enter(daemon, err);
     return text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
 }
 

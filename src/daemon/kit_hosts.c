@@ -236,7 +236,7 @@ KitQuestion *kit_question_new(Cluster *cluster, const char *vm_id, bool admit)
 {
     Kits *kits = cluster->kits;
 
-    if (!cluster->spec->managed)
+    if (!cluster->spec->managed || cluster->doubt)
         return NULL;
     if (!kit_host(kits, vm_id))
         kit_list_hosts(kits);

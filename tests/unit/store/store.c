@@ -282,7 +282,7 @@ static void test_damaged_row(Rig *rig, const void *data G_GNUC_UNUSED)
     save(rig, "demo", stop_new(1, 0, false));
     tamper(rig, "UPDATE operations SET body = '{'");
     g_assert_false(store_load_world(rig->store, "demo", world, &err));
-    g_assert_nonnull(strstr(err->cause, "a stored operation"));
+    g_assert_nonnull(strstr(err->cause, "row 1 of the table operations"));
 }
 
 static void test_paging(Rig *rig, const void *data G_GNUC_UNUSED)
