@@ -63,7 +63,7 @@ static bool blame_state(const Daemon *daemon, const char *cluster, Error **err)
     if (strstr(found->cause, STORE_FILE))
         *err = g_steal_pointer(&found);
     else
-        error_set(err, ERR_FAILED, REMEDY_DAMAGED,
+        error_set(err, ERR_FAILED, found->remedy ? found->remedy : REMEDY_DAMAGED,
                   "cannot load cluster %s from %s/" STORE_FILE ": %s", cluster, daemon->home,
                   found->cause);
     return false;

@@ -42,7 +42,6 @@ static bool read_hosts(Cluster *cluster, Error **err)
     g_autofree char *output = errand_on_scheduler(cluster, "cat /etc/hosts", err);
     g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
 
-    g_hash_table_remove_all(cluster->world->addresses);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit_set(*line, " \t", -1);
 
@@ -54,10 +53,11 @@ static bool read_hosts(Cluster *cluster, Error **err)
 
 static bool look(Cluster *cluster, Error **err)
 {
-    if (cluster->world->estate && !builder_see_heads(cluster, err))
-        return false;
-    return observe_thoroughly(cluster, err) &&
-           (!cluster->world->estate || read_hosts(cluster, err));
+    if (!cluster->world->estate)
+        return observe_thoroughly(cluster, err);
+    g_hash_table_remove_all(cluster->world->addresses);
+    return builder_see_heads(cluster, err) && observe_thoroughly(cluster, err) &&
+           read_hosts(cluster, err);
 }
 
 typedef struct {
@@ -104,14 +104,15 @@ static void knock(Scan *scan, const char *vm_id, const char *name, const char *a
 /* Our own later reimages have changed them, but only a person can vouch for that. */
 static void find_new_keys(Cluster *cluster, json_t *keys, json_t *changes)
 {
+    const Estate *estate = cluster->world->estate;
+    g_autoptr(GArray) heads = estate ? estate_heads(estate) : NULL;
     Scan scan = {cluster, keys};
-    g_autoptr(GArray) heads = estate_heads(cluster->world->estate);
 
     EACH (const Machine, machine, cluster->world->machines) {
         if (machine->instance->running)
             knock(&scan, machine->vm_id, machine_name(machine), machine->instance->address);
     }
-    for (unsigned i = 0; i < heads->len; i++) {
+    for (unsigned i = 0; heads && i < heads->len; i++) {
         const Head *head = &g_array_index(heads, Head, i);
 
         knock(&scan, head->vm_id, head->name, head->address);
@@ -297,7 +298,7 @@ static json_t *api_recover(Request *request, Error **err)
 {
     Daemon *daemon = request->daemon;
 
-    while (daemon->rearranging && !request->cluster->leaving && !request->dry_run)
+    while (daemon->rearranging && !request->cluster->leaving)
         task_wait();
     if (request->cluster->leaving) {
         error_set(err, ERR_CONFLICT, "Try again when that has finished.",
@@ -307,8 +308,6 @@ static json_t *api_recover(Request *request, Error **err)
     if (!request->cluster->doubt)
         return json_pack("{s[s] s[] s{} sb}", "changes", "It is not waiting after a restore.",
                          "obstacles", "keys", "needless", true);
-    if (request->dry_run)
-        return recover(request, err);
     daemon->rearranging = true;
 
     json_t *reply = recover(request, err);

@@ -1,4 +1,3 @@
-#include <glib/gstdio.h>
 #include <sqlite3.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,6 +5,7 @@
 #include "core/pitstop.h"
 #include "core/rollout.h"
 #include "store/store.h"
+#include "support/disk.h"
 
 #define SQL "'); DROP TABLE events; -- \"%s\" ?1"
 
@@ -23,7 +23,7 @@ static void reopen(Rig *rig)
 
 static void set_up(Rig *rig, const void *data G_GNUC_UNUSED)
 {
-    rig->folder = g_dir_make_tmp("pitcrew-store-XXXXXX", NULL);
+    rig->folder = scratch_new();
     rig->path = g_build_filename(rig->folder, "state.db", NULL);
     reopen(rig);
 }
@@ -31,10 +31,8 @@ static void set_up(Rig *rig, const void *data G_GNUC_UNUSED)
 static void tear_down(Rig *rig, const void *data G_GNUC_UNUSED)
 {
     store_close(rig->store);
-    g_unlink(rig->path);
-    g_assert_cmpint(g_rmdir(rig->folder), ==, 0);
+    scratch_remove(rig->folder);
     g_free(rig->path);
-    g_free(rig->folder);
 }
 
 static void tamper(const Rig *rig, const char *sql)
