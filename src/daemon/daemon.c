@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/each.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -16,17 +15,14 @@
 #include "daemon/ready.h"
 #include "daemon/retention.h"
 #include "daemon/standby.h"
+#include "daemon/timekeeper.h"
 #include "store/claim.h"
 #include "store/tree.h"
 #include "store/upkeep.h"
 
 int64_t daemon_now_ms(void)
 {
-    static int64_t last_ms;
-    int64_t now_ms = clock_now_ms();
-
-    last_ms = MAX(now_ms, last_ms + 1);
-    return last_ms;
+    return timekeeper_now_ms();
 }
 
 /* Memory is now ahead of the disk, and acting on it could repeat a wipe after a crash. */
@@ -34,6 +30,7 @@ void daemon_commit(Daemon *daemon)
 {
     g_autoptr(Error) err = NULL;
 
+    timekeeper_save(daemon->store);
     if (!store_commit(daemon->store, &err))
         standby_enter(daemon, err);
 }
@@ -135,6 +132,8 @@ static bool load_state(Daemon *daemon, Error **err)
     daemon->store = has_run ? standby_wait(daemon) : custody_open(daemon->home, false, err);
     if (has_run && !daemon->store)
         return true;
+    if (daemon->store)
+        timekeeper_resume(daemon->store, daemon->boot_id);
     if (daemon->store && clear_scratch(daemon, err) && load_clusters(daemon, err))
         return true;
     if (has_run)

@@ -79,7 +79,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
     Retention *retention = arg;
 
     if (!retention->sweep) {
-        retention->before_ms = clock_now_ms() - retention->days * DAY_MS;
+        retention->before_ms = daemon_now_ms() - retention->days * DAY_MS;
         retention->sweep = sweep_new(retention->daemon->store, retention->before_ms);
     }
     if (take_step(retention)) {
