@@ -2035,6 +2035,43 @@ paths:
                   repeated: {$ref: '#/components/schemas/Repeated'}
         default: {$ref: '#/components/responses/Failure'}
 
+  /clusters/{cluster}/recover:
+    parameters: [{$ref: '#/components/parameters/Cluster'}]
+    post:
+      operationId: postRecover
+      summary: After a restore, compare the journal with the world, and let work go on
+      tags: [Clusters]
+      x-role: admin
+      parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        content:
+          application/json:
+            example: {}
+            schema:
+              type: object
+              properties:
+                force: {type: boolean, description: Go on in spite of the obstacles.}
+                keys: {type: object, description: 'From the dry run, to accept those host keys only.'}
+                dry_run: {$ref: '#/components/schemas/DryRun'}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [changes, obstacles, keys]
+                properties:
+                  changes: {type: array, items: {type: string}}
+                  obstacles: {type: array, items: {type: string}}
+                  keys:
+                    type: object
+                    description: Host keys that have changed, by VM's id.
+                    additionalProperties: {type: string}
+                  needless: {type: boolean}
+                  repeated: {$ref: '#/components/schemas/Repeated'}
+        default: {$ref: '#/components/responses/Failure'}
+
   /clusters/{cluster}/repairs:
     parameters: [{$ref: '#/components/parameters/Cluster'}]
     get:

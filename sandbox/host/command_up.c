@@ -126,6 +126,7 @@ static bool set_aside_database(const char *claim, bool needed, Error **err)
     static const char *const PARTS[] = {"", "-wal", "-shm"};
     g_autofree char *home = home_path();
     g_autofree char *database = g_build_filename(home, "state.db", NULL);
+    g_autofree char *note = g_build_filename(home, "daemon.note", NULL);
 
     if (access(database, F_OK) != 0)
         return true;
@@ -143,6 +144,7 @@ static bool set_aside_database(const char *claim, bool needed, Error **err)
         if (rename(from, to) != 0 && access(from, F_OK) == 0)
             return system_error(err, "move", from);
     }
+    unlink(note);
     return true;
 }
 

@@ -7,17 +7,23 @@
 #include "cli/client.h"
 #include "cli/output.h"
 #include "common/home.h"
-#include "daemon/daemon.h"
+#include "daemon/retention.h"
 
 static ListenOptions listening;
-static char *role, *expires;
+static char *role, *expires, *history_days;
 
 static int serve(const Invocation *call G_GNUC_UNUSED, Error **err)
 {
     g_autofree char *home = home_path();
+    guint64 days = RETENTION_DAYS;
 
+    if (history_days && !g_ascii_string_to_unsigned(history_days, 10, 0, 36500, &days, NULL)) {
+        error_set(err, ERR_INVALID, "Give a whole number up to 36500, or 0 to keep everything.",
+                  "--history-days is \"%.40s\"", history_days);
+        return EXIT_USAGE;
+    }
     signal(SIGPIPE, SIG_IGN);
-    return daemon_serve(home, &listening, err) ? EXIT_DONE : EXIT_FAILED;
+    return daemon_serve(home, &listening, (int)days, err) ? EXIT_DONE : EXIT_FAILED;
 }
 
 /* Takes the body, which may be NULL. */
@@ -105,6 +111,7 @@ static const GOptionEntry SERVE_FLAGS[] = {
     VALUE("tls-key", &listening.key, "FILE", "Its key"),
     VALUE("url", &listening.url, "URL", "By which people reach it, such as https://pitcrew.example.org"),
     VALUE("socket-group", &listening.socket_group, "GROUP", "Let its members use the socket, and so do everything"),
+    VALUE("history-days", &history_days, "N", "How long to keep history, but for upgrade records (" G_STRINGIFY(RETENTION_DAYS) "); 0 is for ever"),
     {0},
 };
 static const GOptionEntry CONSOLE_FLAGS[] = {

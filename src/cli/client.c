@@ -1,10 +1,13 @@
 #include "cli/client.h"
 
 #include <curl/curl.h>
+#include <errno.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/home.h"
 #include "common/text.h"
+#include "store/claim.h"
 
 #define RESTART_PATIENCE_MS (2 * MINUTE_MS)
 
@@ -75,6 +78,24 @@ static void take_error(const json_t *error, Error **err)
     error_set(err, kind, json_text_at(error, "remedy"), "%s", json_text_at(error, "cause"));
 }
 
+/* A daemon that its state has stopped leaves word of why, if the disk takes any. */
+static bool explain_absence(const char *home, bool unheard, Error **err)
+{
+    g_auto(Note) note = note_read(home);
+
+    if (note.trouble)
+        error_set(err, unheard ? ERR_TRANSIENT : ERR_UNKNOWN, note.trouble->remedy, "%s: %s",
+                  unheard ? "no daemon answers, and the last one stopped"
+                          : "all work has stopped, during this request",
+                  note.trouble->cause);
+    else if (access(home, W_OK) != 0 && errno == EROFS)
+        error_set(err, unheard ? ERR_TRANSIENT : ERR_UNKNOWN, "Mount its disk for writing.",
+                  "no daemon can work in %s: %s", home, g_strerror(EROFS));
+    else
+        return false;
+    return true;
+}
+
 json_t *client_request(const char *path, const json_t *body, Error **err)
 {
     g_autofree char *url = g_strconcat("http://localhost/api/v1", path, NULL);
@@ -83,6 +104,8 @@ json_t *client_request(const char *path, const json_t *body, Error **err)
     g_autoptr(GString) reply = g_string_new(NULL);
     CURLcode code = perform(url, text, reply);
 
+    if (code != CURLE_OK && explain_absence(home, code == CURLE_COULDNT_CONNECT, err))
+        return NULL;
     if (code == CURLE_COULDNT_CONNECT) {
         error_set(
             err, ERR_TRANSIENT,

@@ -8,6 +8,7 @@
 #include "cli/client.h"
 #include "cli/complete.h"
 #include "cli/output.h"
+#include "cli/state_commands.h"
 #include "common/each.h"
 #include "common/text.h"
 
@@ -135,13 +136,10 @@ static const Command COMMANDS[] = {
 };
 /* clang-format on */
 
-static const Command *const TABLES[] = {COMMANDS,           FILE_COMMANDS,
-                                        LIFECYCLE_COMMANDS, SCALE_COMMANDS,
-                                        HEAD_COMMANDS,      CONFIGURE_COMMANDS,
-                                        PEOPLE_COMMANDS,    SLURM_COMMANDS,
-                                        PROJECT_COMMANDS,   CONNECT_COMMANDS,
-                                        COST_COMMANDS,      CYCLECLOUD_COMMANDS,
-                                        ACCESS_COMMANDS,    NULL};
+static const Command *const TABLES[] = {
+    COMMANDS,           FILE_COMMANDS,       LIFECYCLE_COMMANDS, SCALE_COMMANDS,   HEAD_COMMANDS,
+    CONFIGURE_COMMANDS, PEOPLE_COMMANDS,     SLURM_COMMANDS,     PROJECT_COMMANDS, CONNECT_COMMANDS,
+    COST_COMMANDS,      CYCLECLOUD_COMMANDS, ACCESS_COMMANDS,    STATE_COMMANDS,   NULL};
 
 /* Commands that share their first word stand together. */
 static GPtrArray *commands;

@@ -6,6 +6,7 @@
 #include "common/each.h"
 #include "common/hostlist.h"
 #include "common/text.h"
+#include "daemon/doubt.h"
 #include "daemon/front.h"
 #include "daemon/observe.h"
 
@@ -51,10 +52,10 @@ static const Route ROUTES[] = {
     {0},
 };
 
-static const Route *const TABLES[] = {ROUTES,           LIFECYCLE_ROUTES, CLONE_ROUTES,
-                                      CONFIGURE_ROUTES, PROJECT_ROUTES,   SCALE_ROUTES,
-                                      HEAD_ROUTES,      COST_ROUTES,      CYCLECLOUD_ROUTES,
-                                      ACCESS_ROUTES,    DETAIL_ROUTES,    NULL};
+static const Route *const TABLES[] = {
+    ROUTES,        LIFECYCLE_ROUTES, CLONE_ROUTES, CONFIGURE_ROUTES,  PROJECT_ROUTES,
+    SCALE_ROUTES,  HEAD_ROUTES,      COST_ROUTES,  CYCLECLOUD_ROUTES, ACCESS_ROUTES,
+    DETAIL_ROUTES, RECOVERY_ROUTES,  NULL};
 
 const Route *const *const ROUTE_TABLES = TABLES;
 

@@ -8,6 +8,7 @@
 #include "core/scale.h"
 #include "core/service.h"
 #include "daemon/api.h"
+#include "daemon/doubt.h"
 #include "daemon/health_view.h"
 #include "daemon/json_writer.h"
 #include "daemon/kit.h"
@@ -182,14 +183,15 @@ GBytes *status_text(Cluster *cluster, bool stale)
     const World *world = cluster->world;
     const Estate *estate = world->estate;
     const Error *error = estate_state(estate) == CLUSTER_RUNNING ? observe_error(cluster) : NULL;
+    g_autoptr(Error) doubt = doubt_error(cluster);
     GString *out = g_string_sized_new((gsize)world->machines->len * USUAL_ENTRY_BYTES);
 
     g_string_append_c(out, '{');
     json_write_text(out, "name", cluster->spec->name);
     json_write_text(out, "state", CLUSTER_STATE_NAMES[estate_state(estate)]);
     json_write_bool(out, "managed", estate != NULL);
-    json_write_text(out, "why", estate ? estate->why : NULL);
-    json_write_text(out, "remedy", estate ? estate->remedy : NULL);
+    json_write_text(out, "why", doubt ? doubt->cause : estate ? estate->why : NULL);
+    json_write_text(out, "remedy", doubt ? doubt->remedy : estate ? estate->remedy : NULL);
     json_write_text(out, "slurm_version", world->slurm ? world->slurm->version : NULL);
     write_new(out, "problems", list_problems(world, error, stale));
     write_nodes(out, world);

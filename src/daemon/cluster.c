@@ -11,6 +11,7 @@
 #include "daemon/observe.h"
 #include "daemon/owner.h"
 #include "spec/definition.h"
+#include "store/upkeep.h"
 
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
 enum { REST_PER_WORK = 4, LONGEST_REST_MS = 100, LEISURE_PER_MACHINE_US = 200 };
@@ -136,9 +137,11 @@ static void on_alarm(void *arg)
     alarm_within(cluster->alarm, world_is_busy(world)
                                      ? CLAMP(quickest_ms, SHORTEST_TICK_MS, LONGEST_TICK_MS)
                                      : LONGEST_TICK_MS);
-    cost_tick(cluster);
-    builder_tick(cluster);
-    heads_tick(cluster);
+    if (!cluster->doubt) {
+        cost_tick(cluster);
+        builder_tick(cluster);
+        heads_tick(cluster);
+    }
     kits_tend(cluster);
     owner_watch(cluster);
     if (!cluster->passive && !cluster_is_resting(cluster))
@@ -339,6 +342,10 @@ static bool resume(Cluster *cluster, Error **err)
          !(cluster->cost = cost_open(cluster, err)) ||
          !(cluster->messenger = messenger_open(daemon, spec, cluster->world, err))))
         return false;
+    if (!cluster->trial &&
+        !store_value(daemon->store, spec->name, STORE_DOUBT, &cluster->doubt, err))
+        return false;
+    cluster->passive |= cluster->doubt != NULL;
     if (spec->managed && !cluster->world->estate) {
         error_set(err, ERR_FAILED, "Restore the state folder from a backup.",
                   "the record of cluster %s is incomplete", spec->name);
@@ -403,6 +410,7 @@ void cluster_close(Cluster *cluster)
     slurm_exchange_free(cluster->unsent);
     g_clear_pointer(&cluster->survey, g_hash_table_unref);
     g_free(cluster->survey_plan);
+    g_free(cluster->doubt);
     g_ptr_array_unref(cluster->watches);
     g_ptr_array_unref(cluster->newly_met);
     g_hash_table_unref(cluster->host_keys);

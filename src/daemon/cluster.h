@@ -43,6 +43,7 @@ struct Cluster {
     GPtrArray *past_specs; /* which tasks may still be reading */
     bool trial;            /* being looked over before adoption, so nothing is stored */
     bool passive;          /* observed, but no pass is run */
+    char *doubt;           /* why its journal is not believed, or NULL: see doubt.h */
     World *world;
     Azure *azure;
     Ssh *ssh;

@@ -1,0 +1,28 @@
+/* recovery.h - going on from a journal that the world has left behind
+ *
+ * After a restore the rows may say that a disk is about to be wiped, that a model is locked or that
+ * a pool has two VMs, and none of it need be so. No such intent is ever taken up again. Instead:
+ *
+ * - Whatever was under way is ended where it stands.
+ * - A node that bears a closure of ours, known or not, is held with that closure until a person
+ *   resumes it, which verifies it. Our other reservations and our test jobs go.
+ * - A VM that serves one of a managed pool's nodes gets a berth. No other is used or deleted.
+ *
+ * Both passes can be repeated. For a managed cluster, World.addresses must have been filled.
+ */
+#pragma once
+
+#include "core/pass.h"
+
+/* Appends sentences: what the two passes would do, and what makes it unsafe to go on. Slurm and the
+ * scale sets have been seen. */
+void recovery_survey(const World *world, json_t *changes, json_t *obstacles);
+/* Only what recovery_forget() ends. This needs no observation. */
+void recovery_list_intents(const World *world, json_t *changes);
+
+void recovery_forget(Pass *pass);
+/* Once that has been stored. True if it has asked Slurm for something. */
+bool recovery_take_over(Pass *pass, const char *who);
+
+/* The highest row id that a mark in Slurm bears. */
+int64_t recovery_highest_id(const World *world);
