@@ -73,3 +73,12 @@ void timekeeper_save(Store *store)
 
     store_put_value(store, OWNER, KEY, text);
 }
+
+int64_t timekeeper_now_ms(void)
+{
+    static int64_t last_ms;
+    int64_t now_ms = clock_now_ms();
+
+    last_ms = MAX(now_ms, last_ms + 1);
+    return last_ms;
+}
