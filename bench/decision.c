@@ -1,5 +1,5 @@
 /* Times one decision over a busy pool in mid-rollout, at several sizes: the pace alone, and the
- * whole pass around it. docs/paces.md has the method. Exits 1 if the target is missed. */
+ * whole pass around it. docs/figures.md has the method. Exits 1 if the target is missed. */
 #include <math.h>
 #include <stdio.h>
 #include <time.h>

@@ -1,5 +1,5 @@
 /* Replays every strategy on job logs, and holds the paces against their targets.
- * docs/paces.md has the method. Exits 1 if a target is missed. */
+ * docs/figures.md has the method. Exits 1 if a target is missed. */
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
