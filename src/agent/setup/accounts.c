@@ -43,12 +43,17 @@ static const char *uid_clash(Run *run, const char *name, uid_t uid, Account foun
                : NULL;
 }
 
+static bool is_system_account(Account account)
+{
+    return account.name && account.uid < FIRST_PERSON_ID;
+}
+
 /* A person named like a group such as `docker` would get all that the group may do. */
 static const char *person_clash(Run *run, const char *name, uid_t uid, Account found)
 {
     if (found.name && found.uid == uid)
         return NULL;
-    if (found.name && found.uid < FIRST_PERSON_ID)
+    if (is_system_account(found))
         return run_text(run, "%s is one of the image's system accounts", name);
 
     const char *gid = group_field(run, name, 2);
@@ -172,7 +177,7 @@ static void ensure_access(Run *run)
 
     ensure_folder(run, KEYS_DIR, 0755, NULL);
     JSON_EACH (user, json_at(run->kit, "users")) {
-        const char *path = run_text(run, KEYS_DIR "/%s", json_text_at(user, "name"));
+        const char *name = json_text_at(user, "name"), *path = run_text(run, KEYS_DIR "/%s", name);
         g_auto(GStrv) keys = json_strv_at(user, "keys");
         g_autofree char *lines = g_strjoinv("\n", keys);
 
@@ -180,9 +185,9 @@ static void ensure_access(Run *run)
             continue;
         g_hash_table_add(kept, (char *)path);
         ensure_file(run, (File){path, run_text(run, "%s\n", lines)});
-        if (json_bool_at(user, "sudo"))
-            g_string_append_printf(sudoers, "\"%s\" ALL=(ALL) NOPASSWD: ALL\n",
-                                   json_text_at(user, "name"));
+        /* A later stage refuses such a name. The image's daemon must not get root meanwhile. */
+        if (json_bool_at(user, "sudo") && !is_system_account(account_find(run, name)))
+            g_string_append_printf(sudoers, "\"%s\" ALL=(ALL) NOPASSWD: ALL\n", name);
     }
     EACH (const char, path, present) {
         if (!g_hash_table_contains(kept, path))

@@ -145,6 +145,24 @@ static void vet_users(Run *run)
     }
 }
 
+static void test_no_system_account_gets_sudo(void)
+{
+    g_autoptr(Fake) fake = fake_new();
+
+    fake_tool(fake, "getent",
+              "case $1:$3 in\n"
+              "passwd:postfix) echo postfix:x:89:89::/:/bin/false ;;\n"
+              "group:pitcrew-users) echo pitcrew-users:x:900: ;;\n"
+              "*) exit 2 ;;\nesac");
+    fake_tool(fake, "sshd", "");
+    fake_tool(fake, "systemctl", "");
+    expect_stage(fake, stage_keys,
+                 "'users': [{'name': 'postfix', 'uid': 2000, 'sudo': true}, "
+                 "{'name': 'user1', 'uid': 2001, 'sudo': true}]",
+                 "*write /etc/ssh/sshd_config");
+    expect_file(fake, "/etc/sudoers.d/pitcrew-users", "\"user1\" ALL=(ALL) NOPASSWD: ALL\n");
+}
+
 static void test_people_must_not_clash_with_the_image(void)
 {
     static const char *const cases[][2] = {
@@ -316,6 +334,7 @@ int main(int argc, char **argv)
                     test_binds_again_what_is_not_the_data_disk);
     g_test_add_func("/setup-stages/exports-only-to-its-own-subnet",
                     test_exports_only_to_its_own_subnet);
+    g_test_add_func("/setup-stages/no-system-account-gets-sudo", test_no_system_account_gets_sudo);
     g_test_add_func("/setup-stages/people-must-not-clash-with-the-image",
                     test_people_must_not_clash_with_the_image);
     g_test_add_func("/setup-stages/keeps-files-in-line", test_keeps_files_in_line);
