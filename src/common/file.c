@@ -121,5 +121,5 @@ char *file_read_regular(const char *path, size_t max_bytes, Error **err)
                   "%s is a pipe, a socket or a device, and not a file", path);
         return NULL;
     }
-    return file_read_text(path, max_bytes, err);
+    return file_read_text(strcmp(path, "-") == 0 ? "./-" : path, max_bytes, err);
 }

@@ -38,6 +38,9 @@ GTimeZone *zone_find(const char *name)
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     const char *key = name ? name : "";
 
+    /* That key is the local zone's. */
+    if (name && !*name)
+        return NULL;
     if (!zones)
         zones = g_hash_table_new(g_str_hash, g_str_equal);
 

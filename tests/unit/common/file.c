@@ -88,6 +88,8 @@ static void test_standard_input(void)
     close(ends[1]);
     dup2(ends[0], STDIN_FILENO);
 
+    g_assert_null(file_read_regular("-", 100, NULL));
+
     g_autofree char *text = file_read_text("-", 100, NULL);
 
     g_assert_cmpstr(text, ==, "piped\n");
