@@ -91,9 +91,8 @@ struct Cloud {
     CloudSettings settings;
 
     SSL_CTX *tls;
-    Server *manager; /* Resource Manager and sign-in */
-    Server
-        *outside; /* stands for every other host: storage, prices, and where foreign links lead */
+    Server *manager;  /* Resource Manager and sign-in */
+    Server *outside;  /* see outside.h */
     Server *metadata; /* plain HTTP */
     Server *webhook;
     Identity *identity;

@@ -14,8 +14,7 @@
 
 typedef struct {
     const char *address, *scheduler_address;
-    const char
-        *directory; /* in which it makes the folder `cyclecloud`, for what a site would have */
+    const char *directory; /* gets the folder `cyclecloud`, for what a site would have */
     const char *recipe;
     int nodes; /* to begin with; the array may have twice as many, and two more */
     bool gallery;

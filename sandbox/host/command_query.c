@@ -59,10 +59,7 @@ int command_messages(char **argv, Error **err)
 
 static void print_settings(const json_t *settings)
 {
-    json_t *setting = NULL;
-    size_t i = 0;
-
-    json_array_foreach (settings, i, setting)
+    JSON_EACH (setting, settings)
         printf("%s = %s\n    %s\n", json_text_at(setting, "name"), json_text_at(setting, "value"),
                json_text_at(setting, "about"));
 }

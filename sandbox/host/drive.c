@@ -39,14 +39,13 @@ static bool wait_for_machine(const char *name, const char *idle_nodes, Error **e
 bool drive_wait_for_cluster(Error **err)
 {
     g_autoptr(json_t) sets = control_ask("vms", NULL, err);
-    json_t *set = NULL, *instance = NULL;
-    size_t i = 0, j = 0, nodes = 0;
+    size_t nodes = 0;
 
     /* The scheduler comes first, since the nodes take their time from it. */
     if (!sets || !wait_for_machine(SCHEDULER_NAME, NULL, err))
         return false;
-    json_array_foreach (sets, i, set) {
-        json_array_foreach (json_at(set, "instances"), j, instance) {
+    JSON_EACH (set, sets) {
+        JSON_EACH (instance, json_at(set, "instances")) {
             if (!wait_for_machine(json_text_at(instance, "node"), NULL, err))
                 return false;
             nodes++;
@@ -61,11 +60,9 @@ bool drive_wait_for_cluster(Error **err)
 static int count_daemon_deaths(void)
 {
     g_autoptr(json_t) history = control_ask("history", NULL, NULL);
-    json_t *entry = NULL;
-    size_t i = 0;
     int deaths = 0;
 
-    json_array_foreach (history, i, entry)
+    JSON_EACH (entry, history)
         deaths += text_equal(json_text_at(entry, "event"), "daemon-died");
     return deaths;
 }
