@@ -13,8 +13,8 @@ static const char *const STAGES[] = {"init-local", "init", "modules-config", "mo
 
 static void append_messages(GString *list, const char *stage, const json_t *messages)
 {
-    for (size_t i = 0; i < json_array_size(messages); i++) {
-        const char *text = json_string_value(json_array_get(messages, i));
+    JSON_EACH (message, messages) {
+        const char *text = json_string_value(message);
 
         list_append(list, "; ", "%s: %s", stage, text ? text : "an error");
     }

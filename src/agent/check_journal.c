@@ -146,9 +146,7 @@ Verdict check_boot_errors(const CheckInput *input)
 
     if (!entries)
         return verdict_doubt("%s", err->cause);
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        const json_t *entry = json_array_get(entries, i);
-
+    JSON_EACH (entry, entries) {
         if (is_after_boot(entry, input->boot))
             saw_the_end = true;
         else

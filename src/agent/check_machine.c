@@ -66,13 +66,6 @@ Verdict check_memory(const CheckInput *input)
     return verdict_from(findings, summary);
 }
 
-static bool has_option(const Mount *mount, const char *option)
-{
-    g_auto(GStrv) options = g_strsplit(mount ? mount->options : "", ",", -1);
-
-    return g_strv_contains((const char *const *)options, option);
-}
-
 static void judge_space(const Node *node, const char *path, GPtrArray *findings)
 {
     g_autofree char *real = node_path(node, path);
@@ -95,11 +88,11 @@ static void judge_space(const Node *node, const char *path, GPtrArray *findings)
 static void judge_disk(const Node *node, const Mount *mount, const GPtrArray *fstab,
                        GPtrArray *findings)
 {
-    bool by_design = has_option(mounts_find(fstab, mount->path), "ro") ||
+    bool by_design = mount_has_option(mounts_find(fstab, mount->path), "ro") ||
                      g_strv_contains(ARGV("squashfs", "erofs", "iso9660"), mount->type);
 
     /* Newer kernels mark ext4 so after an error, and leave it "rw". */
-    if (!has_option(mount, "ro") && !has_option(mount, "emergency_ro"))
+    if (!mount_has_option(mount, "ro") && !mount_has_option(mount, "emergency_ro"))
         judge_space(node, mount->path, findings);
     else if (!by_design)
         findings_add(findings, BLAME_UNKNOWN, ACTION_REBOOT, NULL,

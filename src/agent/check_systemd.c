@@ -82,10 +82,8 @@ Verdict check_services(const CheckInput *input)
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
     g_autoptr(Error) err = NULL;
 
-    g_ptr_array_add(argv, "systemctl");
-    g_ptr_array_add(argv, "show");
-    g_ptr_array_add(argv, "--property=LoadState,ActiveState,SubState,Job");
-    g_ptr_array_add(argv, "--");
+    words_add(argv,
+              ARGV("systemctl", "show", "--property=LoadState,ActiveState,SubState,Job", "--"));
 
     unsigned first_name = argv->len;
 

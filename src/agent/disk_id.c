@@ -2,64 +2,39 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "agent/durable.h"
 #include "agent/node.h"
 
 #define FILE_NAME "disk-id"
-#define DRAFT_NAME "disk-id.new"
 
-/* Sets errno on failure. */
-static bool store(int dir, const char *id)
-{
-    int fd = openat(dir, DRAFT_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-    if (fd < 0)
-        return false;
-
-    bool stored = dprintf(fd, "%s\n", id) > 0 && fsync(fd) == 0 &&
-                  renameat(dir, DRAFT_NAME, dir, FILE_NAME) == 0 && fsync(dir) == 0;
-    int problem = errno;
-
-    close(fd);
-    errno = problem;
-    return stored;
-}
-
-/* The state folder may be new, and is durable only once its parent is. */
-static bool sync_parent(int dir)
-{
-    int parent = openat(dir, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = parent >= 0 && fsync(parent) == 0;
-
-    if (parent >= 0)
-        close(parent);
-    return synced;
-}
-
-static char *create(int dir, const char *state_dir, Error **err)
+static char *create(const char *state_dir, Error **err)
 {
     g_autofree char *id = g_uuid_string_random();
+    g_autofree char *line = g_strconcat(id, "\n", NULL);
+    g_autofree char *path = g_strconcat(state_dir, "/" FILE_NAME, NULL);
+    g_autofree char *parent = g_strconcat(state_dir, "/..", NULL);
 
-    if (!sync_parent(dir) || !store(dir, id)) {
+    /* The state folder may be new, and is durable only once its parent is. */
+    if (!durable_sync_folder(parent) || !durable_write_own(path, line)) {
         error_set(err, ERR_FAILED, "Check that the OS disk is writable and not full.",
-                  "cannot write %s/" FILE_NAME ": %s", state_dir, strerror(errno));
+                  "cannot write %s: %s", path, strerror(errno));
         return NULL;
     }
     return g_steal_pointer(&id);
 }
 
 /* A mark that cannot be read is not replaced: the disk would pass for a fresh one. */
-static char *load_or_create(int dir, const char *state_dir, Error **err)
+static char *load_or_create(const char *state_dir, Error **err)
 {
     g_autoptr(Error) read_error = NULL;
     g_autofree char *id = node_read(&(Node){.root = state_dir}, "/" FILE_NAME, &read_error);
 
     if (!id && read_error->kind == ERR_NOT_FOUND)
-        return create(dir, state_dir, err);
+        return create(state_dir, err);
     if (!id) {
         error_set(err, ERR_FAILED, NULL, "%s", read_error->cause);
         return NULL;
@@ -83,7 +58,7 @@ char *disk_id_get(const char *state_dir, bool renew, Error **err)
         error_set(err, ERR_FAILED, "Run the agent as root, or give --state-dir.",
                   "cannot use the state folder %s: %s", state_dir, strerror(errno));
     else
-        id = renew ? create(dir, state_dir, err) : load_or_create(dir, state_dir, err);
+        id = renew ? create(state_dir, err) : load_or_create(state_dir, err);
     if (dir >= 0)
         close(dir);
     return id;

@@ -27,10 +27,8 @@ static Outcome *run_journalctl(const Node *node, const char *const *arguments, s
 {
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
 
-    g_ptr_array_add(argv, "journalctl");
-    g_ptr_array_add(argv, "--output=json");
-    for (; *arguments; arguments++)
-        g_ptr_array_add(argv, (char *)*arguments);
+    words_add(argv, ARGV("journalctl", "--output=json"));
+    words_add(argv, arguments);
     g_ptr_array_add(argv, NULL);
     return node_run(node, (const char *const *)argv->pdata, max_bytes);
 }

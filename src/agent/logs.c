@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,13 +100,10 @@ static void append_files(GString *out, const char *folder, const char *const *gl
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
     for (; *globs; globs++) {
-        g_autofree char *pattern = g_strconcat(folder, *globs, NULL);
-        glob_t found = {0};
+        g_autoptr(GPtrArray) found = node_glob(&(Node){.root = folder}, *globs);
 
-        glob(pattern, 0, NULL, &found);
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            g_ptr_array_add(paths, g_strdup(found.gl_pathv[i]));
-        globfree(&found);
+        EACH (const char, path, found)
+            g_ptr_array_add(paths, g_strconcat(folder, path, NULL));
     }
     g_ptr_array_sort(paths, compare_newest_first);
     g_ptr_array_set_size(paths, MIN(paths->len, MOST_FILES));
@@ -176,7 +172,7 @@ static void gather_slurmd_log(const Node *node, const Section *section, GString 
         g_autofree char *config = node_read(node, *configs, NULL);
         g_autofree char *path = field_text(config, "SlurmdLogFile", '=');
 
-        if (!path)
+        if (!path || !g_path_is_absolute(path))
             continue;
         path[strcspn(path, " \t#")] = '\0';
         /* %h and %n stand for the node's names. */

@@ -113,6 +113,13 @@ const Mount *mounts_find(const GPtrArray *mounts, const char *path)
     return topmost;
 }
 
+bool mount_has_option(const Mount *mount, const char *option)
+{
+    g_auto(GStrv) options = g_strsplit(mount ? mount->options : "", ",", -1);
+
+    return g_strv_contains((const char *const *)options, option);
+}
+
 /* _netdev is no sign of one: cloud-init puts it on Azure's local temporary disk. */
 bool mount_is_network(const Mount *mount)
 {
@@ -129,15 +136,12 @@ bool mount_is_network(const Mount *mount)
 
 bool mount_is_required(const Mount *entry)
 {
-    g_auto(GStrv) split = g_strsplit(entry->options, ",", -1);
-    const char *const *options = (const char *const *)split;
-
     if (g_str_equal(entry->type, "swap") || g_str_equal(entry->type, "ignore"))
         return false;
     /* systemd.mount(5): noauto has no effect on an automount. */
-    if (g_strv_contains(options, "noauto") && !g_strv_contains(options, "x-systemd.automount"))
+    if (mount_has_option(entry, "noauto") && !mount_has_option(entry, "x-systemd.automount"))
         return false;
-    return !g_strv_contains(options, "nofail") || mount_is_network(entry);
+    return !mount_has_option(entry, "nofail") || mount_is_network(entry);
 }
 
 static bool is_automounted(const GPtrArray *mounted, const char *path)

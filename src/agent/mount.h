@@ -19,6 +19,8 @@ GPtrArray *mounts_read_fstab(const Node *node, Error **err);
 /* The topmost mount at a path, or NULL. */
 const Mount *mounts_find(const GPtrArray *mounts, const char *path);
 
+/* The mount may be NULL, and then has none. */
+bool mount_has_option(const Mount *mount, const char *option);
 bool mount_is_network(const Mount *mount);
 /* Whether a healthy node must have this fstab entry mounted. */
 bool mount_is_required(const Mount *entry);

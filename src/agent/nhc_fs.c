@@ -80,9 +80,8 @@ static void expect_field(NhcCall *call, const Mount *mount, const char *name, co
 static void expect_mode(const NhcCall *call, const Mount *mount, GString *faults)
 {
     const char *mode = call->variant == NHC_READ_WRITE ? "rw" : "ro";
-    g_auto(GStrv) options = g_strsplit(mount->options, ",", -1);
 
-    if (call->variant != NHC_ANY_MODE && !text_listed(options, mode))
+    if (call->variant != NHC_ANY_MODE && !mount_has_option(mount, mode))
         list_append(faults, "; ", "%s is not mounted %s", mount->path, mode);
 }
 

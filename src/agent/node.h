@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/lines.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/process.h"
@@ -30,7 +31,7 @@ bool node_has(const Node *node, const char *path);
 char *node_read(const Node *node, const char *path, Error **err);
 /* A file of one value, as in sysfs, trimmed. NULL if it cannot be read. */
 char *node_attribute(const Node *node, const char *folder, const char *name);
-/* The paths that match a shell pattern, sorted. */
+/* The paths that match an absolute shell pattern, sorted. */
 GPtrArray *node_glob(const Node *node, const char *pattern);
 
 /* Runs a system tool so that its output is for parsing: no locale, colour or pager. An
@@ -44,18 +45,3 @@ char *node_run_failure(const char *tool, const Outcome *outcome);
 
 /* The command lines of live processes with this name. Zombies are left out. */
 GPtrArray *node_processes(const Node *node, const char *name, Error **err);
-
-/* The trimmed value of the first line that reads KEY, optional blanks, separator, VALUE. NULL if
- * there is none, or no text. */
-char *field_text(const char *text, const char *key, char separator);
-/* The number that the value begins with, or 0. */
-int64_t field_number(const char *text, const char *key, char separator);
-
-/* Splits at newlines. Unlike g_strsplit() it takes NULL, and gives no empty lines. */
-GPtrArray *lines_split(const char *text);
-/* Splits at runs of blanks. */
-GPtrArray *words_split(const char *text);
-/* Adds to an argument vector, without copying. */
-void words_add(GPtrArray *argv, const char *const *words);
-/* Adds an item to a list that people will read. */
-void list_append(GString *list, const char *separator, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -79,11 +79,6 @@ static bool read_rpm(GHashTable *names, const Node *node, int64_t since_s, Error
     return text != NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *packages_since(const Node *node, int64_t since_ms, Error **err)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -98,6 +93,6 @@ GPtrArray *packages_since(const Node *node, int64_t since_ms, Error **err)
 
     for (g_hash_table_iter_init(&iter, names); g_hash_table_iter_next(&iter, &name, NULL);)
         g_ptr_array_add(sorted, g_strdup(name));
-    g_ptr_array_sort(sorted, compare_names);
+    texts_sort(sorted);
     return sorted;
 }

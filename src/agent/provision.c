@@ -58,8 +58,7 @@ static int64_t end_in_journal(const Node *node, int64_t mark_ms)
         journal_read(node, ARGV("--output-fields=USERSPACE_USEC", BOOT_FINISHED_MATCHES, "_PID=1"),
                      0, NULL, NULL);
 
-    for (size_t i = 0; i < json_array_size(boots); i++) {
-        const json_t *entry = json_array_get(boots, i);
+    JSON_EACH (entry, boots) {
         int64_t end_ms = journal_number(entry, "__REALTIME_TIMESTAMP") / 1000;
 
         if (spans(end_ms - journal_number(entry, "USERSPACE_USEC") / 1000, end_ms, mark_ms))

@@ -152,8 +152,8 @@ CheckSettings *check_settings_parse(json_t *object, Error **err)
     settings->ignore_boot_errors = json_strv_at(object, "ignore_boot_errors");
     settings->kernel = g_strdup(json_text_at(object, "kernel"));
     settings->commands = g_ptr_array_new_with_free_func(site_command_free);
-    for (size_t i = 0; i < json_array_size(commands); i++)
-        g_ptr_array_add(settings->commands, site_command_new(json_array_get(commands, i)));
+    JSON_EACH (command, commands)
+        g_ptr_array_add(settings->commands, site_command_new(command));
     read_hardware(settings, object);
     settings->cyclecloud = json_bool_at(object, "cyclecloud");
     settings->deep = json_bool_at(object, "deep");

@@ -1,11 +1,11 @@
 #include "agent/settings.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/durable.h"
 #include "common/text.h"
 
 #define FILE_NAME "/settings.json"
@@ -35,7 +35,6 @@ Settings *settings_load(const Node *node, Error **err)
                   "%s" FILE_NAME " is damaged: %s", node->state_dir, problem->cause);
         return NULL;
     }
-    settings->saved = saved != NULL;
     settings->drain = json_bool_at(saved, "drain");
     settings->vm_size = g_strdup(json_text_at(saved, "vm_size"));
     settings->kernel_cursor = g_strdup(json_text_at(saved, "kernel_cursor"));
@@ -52,37 +51,20 @@ void settings_free(Settings *settings)
     g_free(settings);
 }
 
-/* Sets errno on failure. */
-static bool write_new(const char *path, const char *text)
+static bool cannot_write(const char *path, Error **err)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-    if (fd < 0)
-        return false;
-
-    bool written = dprintf(fd, "%s", text) == (int)strlen(text) && fsync(fd) == 0;
-    int problem = errno;
-
-    close(fd);
-    errno = problem;
-    return written;
-}
-
-static bool link_new(const char *path, const char *target)
-{
-    return symlink(target, path) == 0;
-}
-
-static bool replace(const Node *node, const char *name, bool (*make)(const char *, const char *),
-                    const char *content, Error **err)
-{
-    g_autofree char *path = g_strconcat(node->state_dir, name, NULL);
-    g_autofree char *draft = g_strdup_printf("%s.%d.new", path, getpid());
-
-    if (make(draft, content) && rename(draft, path) == 0)
-        return true;
     error_set(err, ERR_FAILED, "Check that the OS disk is writable and not full.",
               "cannot write %s: %s", path, strerror(errno));
+    return false;
+}
+
+static bool replace_link(const char *path, const char *target, Error **err)
+{
+    g_autofree char *draft = g_strdup_printf("%s.%d.new", path, getpid());
+
+    if (symlink(target, draft) == 0 && rename(draft, path) == 0)
+        return true;
+    cannot_write(path, err);
     unlink(draft);
     return false;
 }
@@ -100,7 +82,7 @@ bool settings_link_agent(const Node *node, Error **err)
     /* A program that was replaced while it ran has " (deleted)" after its path. */
     if (text_equal(target, self) || text_equal(path, self) || access(self, X_OK) != 0)
         return true;
-    return replace(node, LINK_NAME, link_new, self, err);
+    return replace_link(path, self, err);
 }
 
 bool settings_save(const Node *node, const Request *request, const char *vm_size, Error **err)
@@ -114,6 +96,7 @@ bool settings_save(const Node *node, const Request *request, const char *vm_size
                   "kernel_cursor", json_text(request->kernel_cursor), "checks", checks);
     g_autofree char *text = json_format(settings, true);
     g_autofree char *old = read_saved(node, NULL);
+    g_autofree char *path = g_strconcat(node->state_dir, FILE_NAME, NULL);
 
-    return text_equal(text, old) || replace(node, FILE_NAME, write_new, text, err);
+    return text_equal(text, old) || durable_write_own(path, text) || cannot_write(path, err);
 }

@@ -9,7 +9,6 @@
 #include "agent/request.h"
 
 typedef struct {
-    bool saved;                    /* else these are the defaults */
     bool drain;                    /* the hook may drain the node */
     char *vm_size, *kernel_cursor; /* or NULL */
     CheckSettings *checks;

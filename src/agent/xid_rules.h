@@ -11,7 +11,7 @@ typedef struct {
     const char *meaning, *category;
 } XidRule;
 
-/* `text` is what follows the code, which some rules depend on. */
+/* `text` is the whole message, which some rules depend on. */
 XidRule xid_rule_find(bool sxid, int code, const char *text);
 
 /* Reads "[sxid] CODE FAULT ACTION". */

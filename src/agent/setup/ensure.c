@@ -2,15 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/durable.h"
 #include "common/text.h"
 
-#define BLOCK_BEGIN "# BEGIN pitcrew: edits between these lines are undone\n"
-#define BLOCK_END "# END pitcrew\n"
 #define DISK_REMEDY "Check that the disk is writable and not full."
 
 Account account_find(Run *run, const char *key)
@@ -53,53 +51,17 @@ static bool has_content(const char *real, const struct stat *status, const File 
            memcmp(bytes, file->content, length) == 0;
 }
 
-/* These three set errno on failure. */
-static bool write_all(int fd, const char *bytes, size_t length)
-{
-    for (ssize_t count = 0; length > 0; bytes += count, length -= count) {
-        if ((count = write(fd, bytes, length)) < 0)
-            return false;
-    }
-    return true;
-}
-
-static bool sync_folder(const char *folder)
-{
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = fd >= 0 && fsync(fd) == 0;
-
-    if (fd >= 0)
-        close(fd);
-    return synced;
-}
-
-static bool replace(const char *real, const File *file, Account owner)
-{
-    g_autofree char *folder = g_path_get_dirname(real);
-    /* Programs that read every file in a folder pass over a name like this. */
-    g_autofree char *draft = g_strconcat(folder, "/.pitcrew.XXXXXX", NULL);
-    int fd = g_mkdir_with_parents(folder, 0755) == 0
-                 ? g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600)
-                 : -1;
-
-    if (fd < 0)
-        return false;
-
-    bool replaced = write_all(fd, file->content, file->length) &&
-                    fchown(fd, owner.uid, owner.gid) == 0 && fchmod(fd, file->mode) == 0 &&
-                    fsync(fd) == 0 && rename(draft, real) == 0 && sync_folder(folder);
-    int problem = errno;
-
-    close(fd);
-    if (!replaced)
-        unlink(draft);
-    errno = problem;
-    return replaced;
-}
-
 static void write_file(Run *run, const File *file, Account owner)
 {
-    if (!run->dry && !run->failure && !replace(run_path(run, file->path), file, owner))
+    if (run->dry || run->failure)
+        return;
+
+    const char *real = run_path(run, file->path);
+    g_autofree char *folder = g_path_get_dirname(real);
+
+    if (g_mkdir_with_parents(folder, 0755) < 0 ||
+        !durable_write(real, file->content, file->length,
+                       (Rights){file->mode, owner.uid, owner.gid}))
         run_fail(run, NULL, DISK_REMEDY, "cannot write %s: %s", file->path, strerror(errno));
 }
 
@@ -131,50 +93,6 @@ void ensure_file(Run *run, File file)
     if (!same && file.debt)
         run_owe(run, file.debt);
     write_file(run, &file, owner);
-}
-
-/* Finds the block, marks included. A beginning that has lost its end is not one: what follows it
- * may be anybody's. */
-static bool block_find(const char *text, const char **begin, const char **end)
-{
-    const char *last = text ? strstr(text, BLOCK_BEGIN) : NULL;
-
-    last = last ? strstr(last, BLOCK_END) : NULL;
-    if (!last)
-        return false;
-    *begin = g_strrstr_len(text, last - text, BLOCK_BEGIN);
-    *end = last + strlen(BLOCK_END);
-    return true;
-}
-
-char *block_get(const char *text)
-{
-    const char *begin = NULL, *end = NULL;
-
-    if (!block_find(text, &begin, &end))
-        return g_strdup("");
-    begin += strlen(BLOCK_BEGIN);
-    return g_strndup(begin, end - strlen(BLOCK_END) - begin);
-}
-
-char *block_set(const char *text, const char *lines, BlockPlace place)
-{
-    g_autofree char *block =
-        *lines ? g_strconcat(BLOCK_BEGIN, lines, BLOCK_END, NULL) : g_strdup("");
-    GString *result = g_string_new(text);
-    const char *begin = NULL, *end = NULL;
-
-    if (block_find(text, &begin, &end)) {
-        g_string_erase(result, begin - text, end - begin);
-        g_string_insert(result, begin - text, block);
-    } else if (place == BLOCK_FIRST) {
-        g_string_prepend(result, block);
-    } else if (*block) {
-        if (result->len > 0 && result->str[result->len - 1] != '\n')
-            g_string_append_c(result, '\n');
-        g_string_append(result, block);
-    }
-    return g_string_free(result, FALSE);
 }
 
 void ensure_block(Run *run, const char *path, const char *lines, BlockPlace place, const char *debt)

@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "agent/setup/block.h"
 #include "agent/setup/run.h"
 
 typedef struct {
@@ -22,15 +23,10 @@ typedef struct {
 
 void ensure_file(Run *run, File file);
 /* Our lines in a file that is not ours, which keeps its mode. Empty lines remove the block. */
-typedef enum { BLOCK_FIRST, BLOCK_LAST } BlockPlace;
 void ensure_block(Run *run, const char *path, const char *lines, BlockPlace place,
                   const char *debt);
 /* A mode of 0 leaves a folder that exists as it is. A new owner gets all that is in it. */
 void ensure_folder(Run *run, const char *path, mode_t mode, const char *owner);
-
-/* The lines of the block in a text, which may be NULL; and the text with other lines in it. */
-char *block_get(const char *text);
-char *block_set(const char *text, const char *lines, BlockPlace place);
 
 /* Set-up's notes to itself, which only root may read. Writing one is not a change. */
 void memo_write(Run *run, const char *path, const char *text);

@@ -134,11 +134,6 @@ static void ensure_ran(Run *run, const Spec *spec, const char *inside, const cha
         json_object_set_new(run->failure, "status", json_integer(outcome->status));
 }
 
-static int compare_lexically(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The archive's copy says what there is to run: a script may edit or remove its neighbours. */
 static void ensure_all_ran(Run *run, const Spec *spec, const char *kind)
 {
@@ -147,7 +142,7 @@ static void ensure_all_ran(Run *run, const Spec *spec, const char *kind)
                  json_text_at(spec->project, "spec"));
     g_autoptr(GPtrArray) paths = node_glob(run->node, run_text(run, "%s%s/*", source, kind));
 
-    g_ptr_array_sort(paths, compare_lexically);
+    texts_sort(paths);
     EACH (const char, path, paths) {
         const char *inside = path + strlen(source);
         bool is_test = g_pattern_match_simple("tests/test*.py", inside) ||

@@ -130,15 +130,15 @@ static void unmount_outdated(Run *run, const char *fstab, const GPtrArray *wante
     g_autoptr(GPtrArray) earlier = mounts_parse(block);
 
     for (unsigned i = earlier->len; i-- > 0;) {
-        const Mount *old = earlier->pdata[i], *new = mounts_find(wanted, old->path);
+        const Mount *old = earlier->pdata[i], *next = mounts_find(wanted, old->path);
 
-        if ((new &&g_str_equal(old->source, new->source)) || g_str_equal(old->path, KIT_DATA) ||
+        if ((next && g_str_equal(old->source, next->source)) || g_str_equal(old->path, KIT_DATA) ||
             !is_mounted(run, old->path) || !run_change(run, "unmount %s", old->path))
             continue;
 
         g_autoptr(Outcome) outcome = run_program(run, (Command){ARGV("umount", old->path)});
 
-        if (outcome->status != 0 && new)
+        if (outcome->status != 0 && next)
             run_fail_with(run, outcome, "Reconfigure again when no job uses it.",
                           run_text(run, "umount %s", old->path));
     }

@@ -22,7 +22,7 @@ static void test_configured_log(void)
 {
     g_autoptr(Fake) fake = fake_new();
 
-    fake_write(fake, "/etc/slurm/slurm.conf", "SlurmdLogFile=/srv/log/%n.txt # one a node\n");
+    fake_write(fake, "/etc/slurm/slurm.conf", "SlurmdLogFile=/srv/log//%n.txt # one a node\n");
     fake_write(fake, "/srv/log/hpc-1.txt", "found it\n");
     g_autofree char *bundle = logs_collect(&fake->node);
 
