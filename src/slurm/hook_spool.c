@@ -128,7 +128,7 @@ static JobReport *read_failure(const char *line)
     job->restarts = (int)restarts;
     job->start_ms = start_s * SECOND_MS;
     job->end_ms = end_s * SECOND_MS;
-    text_set(&job->state, "FAILED");
+    text_set(&job->state, "failed");
     text_set(&job->exit_code, field[EXIT_CODE]);
     text_set(&job->nodes, field[NODES]);
     text_set(&job->required, "");

@@ -87,6 +87,7 @@ static void test_record(void)
 
     g_assert_cmpuint(batch->reports->len, ==, 1);
     g_assert_cmpstr(got, ==, "7|a b|ann|lab|hpc|15:0|n[1-2]|/out|2|9000");
+    g_assert_cmpstr(job->state, ==, "failed"); /* as an inquiry spells it */
     scratch_expect(folder, JOB "SLURM_JOB_ID=100 /bin/sh hook; cat ended", "ok n[1-2]\n");
 }
 
