@@ -36,13 +36,12 @@ static void setting_free(void *item)
     g_free(setting);
 }
 
-/* Appends a line without its comment, and says whether the next one continues it. */
-static bool append_line(GString *joined, const char *line)
+bool conf_join_line(GString *joined, const char *line)
 {
-    size_t length = 0, slashes = 0;
+    size_t whole = strcspn(line, "\n"), length = 0, slashes = 0;
 
-    while (line[length] && line[length] != '#')
-        length += line[length] == '\\' && line[length + 1] ? 2 : 1;
+    while (length < whole && line[length] != '#')
+        length += line[length] == '\\' && length + 1 < whole ? 2 : 1;
     while (length > 0 && g_ascii_isspace(line[length - 1]))
         length--;
     while (slashes < length && line[length - 1 - slashes] == '\\')
@@ -56,7 +55,7 @@ static char *next_line(char *const *lines, int *at)
 {
     GString *joined = g_string_new(NULL);
 
-    while (lines[*at] && append_line(joined, lines[(*at)++]))
+    while (lines[*at] && conf_join_line(joined, lines[(*at)++]))
         continue;
     return g_string_free(joined, FALSE);
 }

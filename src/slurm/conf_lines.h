@@ -16,6 +16,10 @@ typedef struct {
  * as a partition, is one setting whose value is all the rest. `source` names the text in errors. */
 GPtrArray *conf_settings(const char *text, const char *source, Error **err);
 
+/* Appends the text's first line, less its comment and the blanks at its end. True if the next line
+ * continues it. */
+bool conf_join_line(GString *joined, const char *line);
+
 /* The value that counts, or NULL. Keys are compared without regard to case. */
 const char *conf_value(const GPtrArray *settings, const char *key);
 

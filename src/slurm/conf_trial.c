@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "slurm/script_parts.h"
 
 /* Any command reads the whole configuration first. This one needs no controller. */
 #define PARSE "scontrol show hostnames x 2>&1 >/dev/null"
@@ -81,17 +82,17 @@ static void check_hook(GString *script, const json_t *conf, const char *path)
 
 char *conf_hooks_script(const json_t *conf, const char *bin, bool on_controller)
 {
-    g_autofree char *quoted = g_shell_quote(bin ? bin : "/usr/bin");
+    g_autofree char *prefix = script_path_prefix(bin);
     GString *script = g_string_new(NULL);
 
     g_string_printf(script,
-                    "PATH=%s:$PATH\n"
+                    "PATH=%s$PATH\n"
                     "fail() { echo \"$1\" >&2; exit 1; }\n"
                     "intact() {\n"
                     "    [ -x $1 ] && [ \"$(sha256sum <$1)\" = \"$2  -\" ] ||\n"
                     "        fail \"$1 is not as we left it\"\n"
                     "}\n",
-                    quoted);
+                    prefix);
     check_hook(script, conf, CONF_EPILOG);
     if (!on_controller)
         return g_string_free(script, FALSE);
@@ -107,9 +108,9 @@ char *conf_hooks_script(const json_t *conf, const char *bin, bool on_controller)
 /* The text is read once more at the end, lest the parser have seen another. */
 char *conf_survey_script(const char *bin, bool with_partitions)
 {
-    g_autofree char *quoted = g_shell_quote(bin ? bin : "/usr/bin");
+    g_autofree char *prefix = script_path_prefix(bin);
 
-    return g_strdup_printf("PATH=%s:$PATH; export LC_ALL=C\n"
+    return g_strdup_printf("PATH=%s$PATH; export LC_ALL=C\n"
                            "read_site() { head -c %d " CONF_SITE " | base64 -w0; }\n"
                            "[ -f " CONF_SITE " ] && text=$(read_site) || exit\n"
                            "said=$(" PARSE " | tr '\\n' '\\t')\n"
@@ -120,7 +121,7 @@ char *conf_survey_script(const char *bin, bool with_partitions)
                            "[ \"$text\" = \"$(read_site)\" ] && printf '"
                            "\\n@survey\\n"
                            "%%s\\n%%s\\n%%s\\n' \"$text\" \"$said\" \"$busy\"\n",
-                           quoted, CONF_MOST_BYTES + 1, with_partitions ? "true" : "false");
+                           prefix, CONF_MOST_BYTES + 1, with_partitions ? "true" : "false");
 }
 
 ConfSurvey *conf_survey_read(const char *output)

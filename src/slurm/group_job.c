@@ -1,8 +1,8 @@
 #include "slurm/group_job.h"
 
 #include "common/shell.h"
+#include "slurm/script_parts.h"
 
-#define INSTALLED_AGENT "/var/lib/pitcrew/agent"
 /* Where Azure's HPC images have nccl-tests. */
 #define USUAL_NCCL_PROGRAM "/opt/nccl-tests/build/all_reduce_perf"
 

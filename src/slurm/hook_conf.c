@@ -4,6 +4,7 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "slurm/conf_lines.h"
 
 #define BLANKS " \t\r\n\v\f"
 
@@ -14,31 +15,13 @@ static const char *line_end(const char *line)
     return *end ? end + 1 : end;
 }
 
-/* Appends a line less its comment and the blanks at its end. True if the next one continues it. */
-static bool join_line(GString *joined, const char *line)
-{
-    const char *end = line_end(line), *at = line;
-    size_t backslashes = 0;
-
-    for (; at < end && *at != '#'; at++) {
-        if (*at == '\\' && at + 1 < end)
-            at++;
-    }
-    while (at > line && g_ascii_isspace(at[-1]))
-        at--;
-    while (at - backslashes > line && *(at - backslashes - 1) == '\\')
-        backslashes++;
-    g_string_append_len(joined, line, at - line - (int)(backslashes % 2));
-    return backslashes % 2;
-}
-
 /* Moves *at past one setting's lines, and counts them. */
 static char *next_joined(const char **at, int *lines)
 {
     GString *joined = g_string_new(NULL);
 
     for (bool more = true; more && **at; *at = line_end(*at), ++*lines)
-        more = join_line(joined, *at);
+        more = conf_join_line(joined, *at);
     return g_string_free(joined, FALSE);
 }
 

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "common/shell.h"
 #include "common/text.h"
 #include "slurm/hook_spool.h"
+#include "slurm/script_parts.h"
 
 #define PREAMBLE                                                                                   \
     "#!/bin/sh\n"                                                                                  \
@@ -13,7 +15,7 @@
 /* The derived code is that of the worst step, which may have failed though the job did not. Slurm
  * waits for whatever holds the script's output open, so the agent does not get it. */
 static const char CALL_AGENT[] =
-    "agent=/var/lib/pitcrew/agent\n"
+    "agent=" INSTALLED_AGENT "\n"
     "\n"
     "if [ \"${SLURM_JOB_EXIT_CODE:-0}:${SLURM_JOB_DERIVED_EC:-0}\" != 0:0 ] && [ -x $agent ]; "
     "then\n"
@@ -44,17 +46,9 @@ static char *whole_script(const char *ours, const char *site_script, bool may_be
     return g_string_free(script, FALSE);
 }
 
-/* What to put at the start of a PATH. */
-static char *path_prefix(const char *bin)
-{
-    g_autofree char *quoted = bin ? g_shell_quote(bin) : NULL;
-
-    return quoted ? g_strconcat(quoted, ":", NULL) : g_strdup("");
-}
-
 char *hook_node_script(const char *bin, const char *site_script)
 {
-    g_autofree char *prefix = path_prefix(bin);
+    g_autofree char *prefix = script_path_prefix(bin);
     g_autofree char *ours = g_strdup_printf(CALL_AGENT, prefix);
 
     return whole_script(ours, site_script, true);
@@ -79,11 +73,8 @@ char *hook_script_with(const char *script, char *const *words)
 {
     GString *whole = g_string_new("set --");
 
-    for (; words && *words; words++) {
-        g_autofree char *quoted = g_shell_quote(*words);
-
-        g_string_append_printf(whole, " %s", quoted);
-    }
+    for (; words && *words; words++)
+        shell_add_word(whole, "", *words);
     g_string_append_printf(whole, "\nfail() { printf '%%s\\n' \"$1\" >&2; exit 1; }\n%s\n", script);
     return g_string_free(whole, FALSE);
 }
@@ -98,7 +89,7 @@ char *hook_ask(const HookSite *site, Error **err, const char *script, ...)
         text_append(&words, word);
     va_end(args);
 
-    g_autofree char *prefix = path_prefix(site->bin);
+    g_autofree char *prefix = script_path_prefix(site->bin);
     g_autofree char *body = hook_script_with(script, words);
     g_autofree char *whole =
         g_strdup_printf("unset SLURM_CLUSTERS; export LC_ALL=C; PATH=%s$PATH\n%s", prefix, body);

@@ -7,6 +7,7 @@
 #include "common/hostlist.h"
 #include "common/shell.h"
 #include "common/text.h"
+#include "slurm/script_parts.h"
 
 enum { LONGEST_TEXT = 400, LONGEST_NAME = 100, LONGEST_PATH = 1000 };
 /* One argument of a program may have 128 KiB. */
@@ -22,10 +23,8 @@ struct JobInquiry {
 JobInquiry *job_inquiry_new(const char *bin)
 {
     JobInquiry *inquiry = g_new(JobInquiry, 1);
-    g_autofree char *random = g_uuid_string_random();
 
-    *inquiry = (JobInquiry){bin, g_strconcat("@", g_strdelimit(random, "-", 'x') + 19, NULL),
-                            g_string_new(NULL), g_string_new(NULL)};
+    *inquiry = (JobInquiry){bin, script_mark_new(), g_string_new(NULL), g_string_new(NULL)};
     return inquiry;
 }
 
@@ -133,10 +132,9 @@ static const char FUNCTIONS[] =
 GBytes *job_inquiry_script(const JobInquiry *inquiry)
 {
     GString *script = g_string_new(NULL);
-    g_autofree char *bin = inquiry->bin ? g_shell_quote(inquiry->bin) : NULL;
+    g_autofree char *prefix = script_path_prefix(inquiry->bin);
 
-    if (bin)
-        g_string_append_printf(script, "PATH=%s:$PATH\n", bin);
+    g_string_append_printf(script, "PATH=%s$PATH\n", prefix);
     g_string_append_printf(script, "mark=%s\n%smain() {\n    echo \"$mark\"\n%s", inquiry->mark,
                            FUNCTIONS, inquiry->writes->str);
     g_string_append_printf(

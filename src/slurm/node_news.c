@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/clock.h"
-#include "common/shell.h"
+#include "slurm/script_parts.h"
 
 /* What slurmctld/node_mgr.c logs at its default level, info. */
 #define CHANGES                                                                                    \
@@ -12,17 +12,12 @@
 
 char *node_news_listener(const char *bin, int64_t life_ms)
 {
-    GString *script = g_string_new(NULL);
+    g_autofree char *prefix = script_path_prefix(bin);
 
-    if (bin) {
-        shell_add_word(script, "PATH=", bin);
-        g_string_append(script, ":$PATH; ");
-    }
-    g_string_append_printf(script,
+    return g_strdup_printf("PATH=%s$PATH; "
                            "log=$(scontrol show config | sed -n 's/^SlurmctldLogFile *= *//p'); "
                            "[ -f \"$log\" ] || exit; tail -n 0 -F -s 0.2 --pid=$$ -- \"$log\" | "
                            "LC_ALL=C sed -nuE '/" CHANGES "/s/.*/" NODE_NEWS "/p' & "
                            "timeout %" PRId64 " cat >/dev/null",
-                           life_ms / SECOND_MS);
-    return g_string_free(script, false);
+                           prefix, life_ms / SECOND_MS);
 }

@@ -27,10 +27,13 @@ const char POWERING[] =
 
 void script_add_power_write(GString *script, const Effect *effect)
 {
-    static const char *const COMMANDS[] = {"power_down ", "give_up ", "bar ", "unbar "};
+    static const char *const COMMANDS[] = {[DO_POWER_DOWN] = "power_down ",
+                                           [DO_GIVE_UP] = "give_up ",
+                                           [DO_BAR] = "bar ",
+                                           [DO_UNBAR] = "unbar "};
     g_autofree char *nodes = hostlist_compress(effect->list);
 
-    shell_add_word(script, COMMANDS[effect->kind - DO_POWER_DOWN], nodes);
+    shell_add_word(script, COMMANDS[effect->kind], nodes);
     script_add_expected_reason(script, effect->name);
     if (effect->text)
         shell_add_word(script, "", effect->text);

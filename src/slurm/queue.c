@@ -4,26 +4,26 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "slurm/script_parts.h"
 
 #define LABEL "queued|"
 
 GBytes *slurm_queue_script(const char *bin, const char *partition, int most)
 {
-    g_autofree char *quoted_bin = bin ? g_shell_quote(bin) : NULL;
+    g_autofree char *prefix = script_path_prefix(bin);
     g_autofree char *quoted_partition = g_shell_quote(partition);
     GString *script = g_string_new(NULL);
 
-    if (bin)
-        g_string_append_printf(script, "PATH=%s:$PATH\n", quoted_bin);
     /* Held jobs, and those that wait for a time or another job, may not start for weeks. */
     g_string_append_printf(
         script,
+        "PATH=%s$PATH\n"
         "unset SLURM_CLUSTERS $(env | grep -oE '^SQUEUE_[A-Z0-9_]*')\n"
         "said=$(LC_ALL=C squeue --all --noheader --array --states=PD --partition=%s --sort=-p,i "
         "-o '" LABEL "%%i|%%D|%%C|%%h|%%l|%%r' </dev/null) || exit\n"
         "printf '%%s\\n' \"$said\" | grep -viE '[|](.*held|Dependency|BeginTime|Partition|BadCon)' "
         "| head -n %d\n",
-        quoted_partition, most);
+        prefix, quoted_partition, most);
     return g_string_free_to_bytes(script);
 }
 

@@ -5,15 +5,15 @@
 #include "common/clock.h"
 #include "common/hostlist.h"
 #include "common/text.h"
+#include "slurm/script_parts.h"
 
 SlurmExchange *slurm_exchange_new(const char *bin, char *const *take_over_reasons)
 {
     SlurmExchange *exchange = g_new0(SlurmExchange, 1);
-    g_autofree char *random = g_uuid_string_random();
 
     exchange->bin = bin;
     exchange->take_over_reasons = take_over_reasons;
-    exchange->mark = g_strconcat("@", g_strdelimit(random, "-", 'x') + 19, NULL);
+    exchange->mark = script_mark_new();
     exchange->writes = g_string_new(NULL);
     exchange->watched = g_string_new(NULL);
     exchange->resolved = g_string_new(NULL);
@@ -292,14 +292,12 @@ GBytes *slurm_script(const SlurmExchange *exchange)
     g_auto(GStrv) names = g_strsplit(exchange->watched->str, ",", -1);
     /* As ranges, since Linux limits an argument to 128 kB. */
     g_autofree char *watched = hostlist_compress(names);
+    g_autofree char *prefix = script_path_prefix(exchange->bin);
 
     shell_add_word(script, "mark=", exchange->mark);
     shell_add_word(script, "watched=", watched);
     shell_add_word(script, "queue=", exchange->queue ? exchange->queue : "");
-    if (exchange->bin) {
-        shell_add_word(script, "PATH=", exchange->bin);
-        g_string_append(script, ":$PATH");
-    }
+    g_string_append_printf(script, " PATH=%s$PATH", prefix);
     g_string_append_printf(
         script,
         "\n%s%s%s%s%s%s%s%s"
