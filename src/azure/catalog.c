@@ -58,9 +58,9 @@ static bool is_region(const char *location, const char *region)
 /* The entry of an array whose `key` names the region. */
 static const json_t *entry_for(const json_t *entries, const char *key, const char *region)
 {
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        if (is_region(json_text_at(json_array_get(entries, i), key), region))
-            return json_array_get(entries, i);
+    JSON_EACH (entry, entries) {
+        if (is_region(json_text_at(entry, key), region))
+            return entry;
     }
     return NULL;
 }
@@ -118,8 +118,7 @@ char **catalog_versions(const json_t *items, const char *region, bool for_latest
 {
     GPtrArray *names = g_ptr_array_new();
 
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *version = json_array_get(items, i);
+    JSON_EACH (version, items) {
         const char *name = json_text_at(version, "name");
 
         if (is_version(name) && !catalog_obstacle(version, region) &&

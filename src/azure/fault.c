@@ -11,13 +11,12 @@ static void collect(GPtrArray *errors, const json_t *value)
 {
     const json_t *wrapped = json_at(value, "error");
     const json_t *error = json_is_object(wrapped) ? wrapped : value;
-    const json_t *details = json_at(error, "details");
 
     if (!json_is_object(error) || errors->len >= MOST_ERRORS)
         return;
     g_ptr_array_add(errors, (void *)error);
-    for (size_t i = 0; i < json_array_size(details); i++)
-        collect(errors, json_array_get(details, i));
+    JSON_EACH (detail, json_at(error, "details"))
+        collect(errors, detail);
     collect(errors, json_at(error, "innererror"));
 }
 

@@ -46,9 +46,7 @@ static bool any_matches(const json_t *role, const char *key, const char *action)
 /* notActions only narrow their own role: another role may still grant the action. */
 bool azure_allows(const json_t *roles, const char *action)
 {
-    for (size_t i = 0; i < json_array_size(roles); i++) {
-        const json_t *role = json_array_get(roles, i);
-
+    JSON_EACH (role, roles) {
         if (any_matches(role, "actions", action) && !any_matches(role, "notActions", action))
             return true;
     }

@@ -102,8 +102,8 @@ static char *value_text(const json_t *value)
 
     GPtrArray *texts = g_ptr_array_new();
 
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        const json_t *item = json_array_get(value, i), *id = json_at(item, "id");
+    JSON_EACH (item, value) {
+        const json_t *id = json_at(item, "id");
 
         g_ptr_array_add(texts, value_text(id ? id : item));
     }
@@ -138,8 +138,7 @@ static void add_members(GHashTable *settings, const char *key, const json_t *mem
 {
     GPtrArray *names = g_ptr_array_new();
 
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        const json_t *member = json_array_get(members, i);
+    JSON_EACH (member, members) {
         const json_t *properties = json_at(member, "properties");
 
         /* A disk attached to one instance is no part of the model. */

@@ -87,10 +87,8 @@ static char *pinned_image(const json_t *reference)
 
 static bool is_running(const json_t *view)
 {
-    const json_t *statuses = json_at(view, "statuses");
-
-    for (size_t i = 0; i < json_array_size(statuses); i++) {
-        if (reply_says(json_array_get(statuses, i), "code", "PowerState/running"))
+    JSON_EACH (status, json_at(view, "statuses")) {
+        if (reply_says(status, "code", "PowerState/running"))
             return true;
     }
     return false;
@@ -198,9 +196,9 @@ static const char *primary_address(const json_t *interface)
     const json_t *configurations = json_at(interface, "properties.ipConfigurations");
     const json_t *chosen = json_array_get(configurations, 0);
 
-    for (size_t i = 0; i < json_array_size(configurations); i++) {
-        if (json_bool_at(json_array_get(configurations, i), "properties.primary"))
-            chosen = json_array_get(configurations, i);
+    JSON_EACH (configuration, configurations) {
+        if (json_bool_at(configuration, "properties.primary"))
+            chosen = configuration;
     }
     return json_text_at(chosen, "properties.privateIPAddress");
 }
@@ -222,8 +220,7 @@ GHashTable *reply_addresses(const json_t *items)
 {
     GHashTable *addresses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *interface = json_array_get(items, i);
+    JSON_EACH (interface, items) {
         const json_t *primary = json_at(interface, "properties.primary");
         const char *address = primary_address(interface);
         g_autofree char *owner = owner_of(interface);

@@ -28,6 +28,12 @@ bool url_check_set_id(const char *set_id, Error **err)
     return false;
 }
 
+bool url_is_resource_path(const char *path)
+{
+    return path && g_utf8_validate(path, -1, NULL) &&
+           g_regex_match_simple("^/subscriptions(/" NAME ")+\\z", path, G_REGEX_CASELESS, 0);
+}
+
 bool url_is_instance_id(const char *text)
 {
     size_t digits = text ? strspn(text, "0123456789") : 0;

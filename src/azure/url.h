@@ -12,6 +12,8 @@
 #define API_AUTHORIZATION "api-version=2022-04-01"
 
 bool url_check_set_id(const char *set_id, Error **err);
+/* False for an empty name, or one of dots, which would make it the path of something larger. */
+bool url_is_resource_path(const char *path);
 /* Whether it is a decimal number. */
 bool url_is_instance_id(const char *text);
 /* The last part of a resource ID. Borrowed. */

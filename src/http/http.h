@@ -26,8 +26,8 @@ typedef struct {
 } HttpRequest;
 
 typedef struct {
-    Error *
-        err; /* no whole reply came; no remedy; ERR_DENIED for a certificate, ERR_FAILED for size */
+    /* No whole reply came. No remedy; ERR_DENIED is for a certificate, ERR_FAILED for size. */
+    Error *err;
     bool never_left; /* with err: not a byte of the request was sent */
     int status;
     GHashTable *headers; /* by lower-case name */

@@ -1,3 +1,4 @@
+#include <event2/http.h>
 #include <string.h>
 
 #include "common/clock.h"
@@ -116,6 +117,40 @@ static void test_pages(void)
         {NICS, 200, "{'value':[" NIC("3", "10.0.0.3") "],'nextLink':'{self}/n'}"},
         {"GET /n", 200, "{'value':[" NIC("0", "10.0.0.9") "],'nextLink':''}"});
     assert_listed(rig, "a=10.0.0.9 b=10.0.0.3");
+}
+
+static void count_failure(GPtrArray *instances, const Error *err, void *count)
+{
+    g_assert_true(err && !instances);
+    ++*(int *)count;
+}
+
+static void await_requests(Rig *rig, unsigned count)
+{
+    while (rig->manager->seen->len < count)
+        rig_turn(rig);
+}
+
+static void test_pages_at_once(void)
+{
+    int ended = 0;
+    g_autoptr(Rig) rig = rig_new();
+
+    rig->manager->fallback = &(Exchange){LIST, HANG};
+    for (int i = 0; i < 9; i++)
+        azure_list_instances(rig_client(rig), SET, count_failure, &ended);
+    await_requests(rig, 8);
+
+    /* Other reads pass the ninth. */
+    rig->manager->script = SCRIPT({READ, 200, SET_REPLY});
+    assert_ok(rig_get_set(rig, SET));
+    g_assert_cmpuint(rig->manager->hanging->len, ==, 8);
+
+    evhttp_send_reply(g_ptr_array_remove_index(rig->manager->hanging, 0), 403, "", NULL);
+    await_requests(rig, 10);
+    g_assert_cmpint(ended, ==, 1);
+    g_assert_cmpint(server_seen(rig->manager, 9)->time_ms - server_seen(rig->manager, 0)->time_ms,
+                    <, rig->access.request_timeout_ms / 2);
 }
 
 static void test_broken_lists(void)
@@ -251,6 +286,7 @@ int main(int argc, char **argv)
     g_test_add_func("/reads/a-huge-reply-is-refused", test_huge_reply);
     g_test_add_func("/reads/ids-are-checked-and-escaped", test_set_ids);
     g_test_add_func("/reads/every-page-is-followed", test_pages);
+    g_test_add_func("/reads/a-ninth-page-waits-for-one-of-eight", test_pages_at_once);
     g_test_add_func("/reads/part-of-a-list-never-passes-for-the-whole", test_broken_lists);
     g_test_add_func("/reads/addresses-are-listed-only-for-new-machines", test_addresses);
     g_test_add_func("/reads/a-boot-log-ends-plain-and-needs-no-token", test_boot_log);
