@@ -33,14 +33,6 @@ static char *unwrap(char *text)
 
 char *post_read_url(const char *url_file, Error **err)
 {
-    /* Reading a pipe would stop the whole daemon. */
-    if (g_file_test(url_file, G_FILE_TEST_EXISTS) &&
-        !g_file_test(url_file, G_FILE_TEST_IS_REGULAR)) {
-        error_set(err, ERR_INVALID, "Set url_file to a file that holds the URL.",
-                  "%s is not a regular file", url_file);
-        return NULL;
-    }
-
     g_autofree char *text = file_read_regular(url_file, URL_FILE_BYTES, err);
     g_autofree char *url = text ? unwrap(text) : NULL;
 

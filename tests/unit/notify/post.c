@@ -73,8 +73,8 @@ static void test_url_files(void)
             g_error("got %s; expected %s", got, cases[i][1]);
     }
     g_assert_cmpstr(from_wide, ==, URL);
-    g_assert_null(post_read_url(g_get_tmp_dir(), &err));
-    g_assert_nonnull(strstr(err->cause, "not a regular file"));
+    g_assert_null(post_read_url("/dev/null", &err));
+    g_assert_nonnull(strstr(err->cause, "not a file"));
 }
 
 typedef struct {
