@@ -73,11 +73,25 @@ metric() {
 @test "every route is described, and refuses no token and too low a role" {
     up_with_records
     openapi routes
-    openapi roles big "$(token viewer)" "$(token operator)"
+    operator=$(token operator)
+    openapi roles big "$(token viewer)" "$operator"
     is 0 jq '[.[] | select(.kind == "asked")] | length' <(pitcrew events big --json)
     is 401 status_of none /no-such-route
     is 404 status_of "$TOKEN" /no-such-route
     is 401 curl --silent --output /dev/null --write-out '%{http_code}' "$API/metrics"
+
+    # Only after a restore has a recovery anything to do.
+    pitcrew backup "$BATS_TEST_TMPDIR/backup"
+    records stop
+    pitcrew restore "$BATS_TEST_TMPDIR/backup" --yes --keep-tokens
+    records serve
+    find_api
+    is 403 status_of "$operator" /clusters/big/recover --json '{}'
+    for body in '{"dry_run": true}' '{}'; do
+        run -0 post /recover "$body"
+        is null jq .needless <<<"$output"
+    done
+    is true jq .needless <(post /recover)
 }
 
 @test "an adopted cluster's replies fit the description, idle and during an upgrade" {

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2034,SC2016  # the judge reads BUDGET; some texts are meant not to expand
 
 load lib/cluster
+load lib/api
 
 SCHED=/sched/demo
 
@@ -255,6 +256,17 @@ password_stays_secret() {
     run -0 pitcrew align demo --dry-run
     said "HPCImageName is shared with htc"
 
+    # Here and below, the API's replies must fit their description.
+    find_api
+    run -0 openapi call POST /discover "$(file_body "$CLUSTER_FILE" |
+        jq --arg url "$(<"$SERVER/url")" --arg pin "$(<"$SERVER/pin")" --arg password_file "$SERVER/password" \
+            '{site: ., cluster: "demo", user: "admin", $url, $pin, $password_file}')"
+    is demo-hpc-1 jq -r '.pools[].nodes[].name' <<<"$output"
+    run -0 post /align '{"dry_run": true}'
+    is '["htc"]' jq -c .edit.shared_with <<<"$output"
+    run -0 post /align '{"print": true}'
+    said "cyclecloud import_cluster"
+
     # This CLI waits for `go`, and loses a parameter at its first import.
     cat >"$SERVER/careless" <<'END'
 #!/bin/sh
@@ -268,15 +280,19 @@ END
     chmod +x "$SERVER/careless"
     configure 's|cli: .*|cli: cyclecloud/careless|'
     before=$(parameters)
-    pitcrew align demo --yes
+    post /align
     run -4 begin 2.0.0
     said "alignment of a node array is under way"
+    get /align
     touch "$SERVER/go"
     eventually eval 'pitcrew events demo | grep -q "did not read back as imported: Region. .* as it did before"'
     is "$before" parameters
+    run -0 get /align
+    is reverted jq -r .state <<<"$output"
 
     run -0 pitcrew align demo --yes --wait
     run -0 --separate-stderr pitcrew align demo --test --yes --wait --json
     is "aligned null" jq -r '"\(.state) \(.edit)"' <<<"$output"
     is "import_cluster import_cluster import_cluster import_cluster create terminate" server_writes
+    get /align
 }
