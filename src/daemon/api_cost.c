@@ -103,13 +103,8 @@ static void read_meters(Cluster *cluster)
     }
 }
 
-static json_t *api_cost(Request *request, Error **err G_GNUC_UNUSED)
-{
-    read_meters(request->cluster);
-    return cost_report(request->cluster);
-}
-
-json_t *cost_report(const Cluster *cluster)
+/* docs/cost.md has its fields. */
+static json_t *cost_report(const Cluster *cluster)
 {
     const Ledger *ledger = cluster->cost->ledger;
     const Commitment *plan = ledger->plan;
@@ -129,6 +124,12 @@ json_t *cost_report(const Cluster *cluster)
                      usage_to_json(totals.upgrades), "lost_to_repairs",
                      usage_to_json(totals.repairs), "pools", pools, "commitment",
                      commitment_to_json(plan), "notes", notes_of(cluster->cost));
+}
+
+static json_t *api_cost(Request *request, Error **err G_GNUC_UNUSED)
+{
+    read_meters(request->cluster);
+    return cost_report(request->cluster);
 }
 
 /* Takes the changes. */

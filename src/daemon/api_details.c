@@ -9,6 +9,7 @@
 #include "core/scale.h"
 #include "daemon/cluster.h"
 #include "daemon/glance.h"
+#include "daemon/named.h"
 #include "daemon/timeline.h"
 #include "spec/definition.h"
 
@@ -73,7 +74,7 @@ static json_t *xids_of(const Cluster *cluster, const Machine *machine, Error **e
 static json_t *node_detail(Request *request, Error **err)
 {
     const World *world = request->cluster->world;
-    const Machine *machine = request_machine(request, err);
+    const Machine *machine = named_in_query(request, err);
     json_t *xids = machine ? xids_of(request->cluster, machine, err) : NULL;
 
     if (!xids)

@@ -194,8 +194,7 @@ static void describe(const Draft *draft)
     static const char *const WHATS[] = {
         [SERVICE_UPGRADE_SCHEDULER] =
             "Its VM is made anew. Its address stays, and so does its data disk, with the queue, "
-            "the "
-            "accounting data and the homes. Anything else on its OS disk is lost.",
+            "the accounting data and the homes. Anything else on its OS disk is lost.",
         [SERVICE_UPGRADE_LOGIN] = "One at a time, each gets a new OS disk, and everybody who is "
                                   "logged in to it is dropped. If one fails, all go back.",
         [SERVICE_RESTART_LOGIN] = "The login nodes restart one at a time, and everybody who is "

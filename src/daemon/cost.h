@@ -30,9 +30,6 @@ void cost_read(Cluster *cluster);
 Pass *cost_begin(Cluster *cluster);
 void cost_commit(Cluster *cluster, Pass *pass);
 
-/* As of the last reading, with no wait. docs/cost.md has its fields. */
-json_t *cost_report(const Cluster *cluster);
-
 const char *cost_currency(const Cluster *cluster);
 bool cost_is_committed(const Cluster *cluster);
 /* For terminate and delete: refuses to end a committed plan unless the forfeit is `acknowledged`.

@@ -10,7 +10,7 @@
 /* The file without its scheduler and pools, as JSON, from a request's body. */
 json_t *discover_draft(const json_t *input, Error **err);
 
-/* From a task. `scheduler` may be
- * NULL. Gives {"name","text","warnings","pools":[{"name","node_array","partition","image",
+/* From a task. `scheduler` may be NULL.
+ * Gives {"name","text","warnings","pools":[{"name","node_array","partition","image",
  * "scale_sets","nodes":[{"name","cyclecloud_name","address","scale_set","vm_id"}]}]}. */
 json_t *discover(Daemon *daemon, json_t *draft, const char *scheduler, Error **err);

@@ -1,9 +1,9 @@
 #include "daemon/glance.h"
 
 #include "common/clock.h"
-#include "common/each.h"
 #include "common/text.h"
 #include "daemon/answer.h"
+#include "daemon/named.h"
 #include "daemon/visit.h"
 
 #define GPU_TIMEOUT_MS (20 * SECOND_MS)
@@ -47,26 +47,10 @@ static char *await_text(Answer *answer, Error **err)
     return text;
 }
 
-const Machine *request_machine(const Request *request, Error **err)
-{
-    const char *name = json_text_at(request->input, "node");
-
-    EACH (const Machine, machine, request->cluster->world->machines) {
-        if (text_equal(machine_name(machine), name))
-            return machine;
-    }
-    if (name)
-        error_set(err, ERR_NOT_FOUND, NULL, "cluster %s has no VM for a node \"%.80s\"",
-                  request->cluster->spec->name, name);
-    else
-        error_set(err, ERR_INVALID, "Add ?node=NAME.", "no node was named");
-    return NULL;
-}
-
 static const Machine *machine_to_glance_at(const Request *request, Error **err)
 {
     if (under_way < MIN(MOST_AT_ONCE, (unsigned)(request->cluster->spec->ssh.fan_out + 1) / 2))
-        return request_machine(request, err);
+        return named_in_query(request, err);
     error_set(err, ERR_TRANSIENT, "Try again shortly.", "other nodes are being looked at");
     return NULL;
 }
@@ -84,7 +68,7 @@ json_t *api_node_logs(Request *request, Error **err)
 
     g_autofree char *text = await_text(&agent, &unreachable);
 
-    if (!text && (machine = request_machine(request, err))) {
+    if (!text && (machine = named_in_query(request, err))) {
         azure_boot_log(cluster->azure, machine->set->id, machine->instance->instance_id, on_text,
                        &console);
         text = await_text(&console, err);

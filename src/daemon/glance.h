@@ -9,8 +9,5 @@
 
 Handler api_node_logs, api_node_gpus;
 
-/* The machine of the request's "node". */
-const Machine *request_machine(const Request *request, Error **err);
-
 /* The lines of nvidia-smi's CSV, which come from a node and are not trusted. */
 json_t *gpus_read(const char *csv);

@@ -460,14 +460,6 @@ static void take_turn(Work *work)
     cluster_commit(work->cluster, pass);
 }
 
-static void note_service(Cluster *cluster, bool in_service)
-{
-    Pass *pass = cluster_begin(cluster);
-
-    cluster->world->estate->heads_in_service = in_service;
-    cluster_commit(cluster, pass);
-}
-
 static void run(void *arg)
 {
     Cluster *cluster = arg;
@@ -490,8 +482,10 @@ void heads_work_if_wanted(Cluster *cluster)
 {
     bool wanted = is_wanted(cluster);
 
-    if (wanted != cluster->world->estate->heads_in_service && !cluster->daemon->stopping)
-        note_service(cluster, wanted);
+    if (wanted != cluster->world->estate->heads_in_service && !cluster->daemon->stopping) {
+        cluster->world->estate->heads_in_service = wanted;
+        cluster_save(cluster, NULL, NULL);
+    }
     if (!wanted)
         return;
     cluster->servicing = true;

@@ -33,6 +33,22 @@ GPtrArray *named_machines(const Request *request, char **names, Error **err)
     return g_steal_pointer(&machines);
 }
 
+const Machine *named_in_query(const Request *request, Error **err)
+{
+    const char *name = json_text_at(request->input, "node");
+
+    EACH (const Machine, machine, request->cluster->world->machines) {
+        if (text_equal(machine_name(machine), name))
+            return machine;
+    }
+    if (name)
+        error_set(err, ERR_NOT_FOUND, NULL, "cluster %s has no VM for a node \"%.80s\"",
+                  request->cluster->spec->name, name);
+    else
+        error_set(err, ERR_INVALID, "Add ?node=NAME.", "no node was named");
+    return NULL;
+}
+
 json_t *named_plan(const GPtrArray *machines, char **names)
 {
     json_t *vms = json_object();

@@ -60,7 +60,7 @@ void tree_remove(const char *path)
     nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-bool tree_sync(const char *path, Error **err)
+static bool sync_folder(const char *path, Error **err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool synced = (fd >= 0 && fsync(fd) == 0) || tree_failed("save", path, err);
@@ -78,5 +78,5 @@ bool tree_move(const char *from, const char *to, Error **err)
         return true;
     if (g_mkdir_with_parents(folder, 0700) != 0)
         return tree_failed("make", folder, err);
-    return rename(from, to) == 0 ? tree_sync(folder, err) : tree_failed("move", from, err);
+    return rename(from, to) == 0 ? sync_folder(folder, err) : tree_failed("move", from, err);
 }

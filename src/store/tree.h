@@ -10,8 +10,6 @@
 bool tree_list(const char *root, const char *name, GPtrArray *paths, Error **err);
 /* As much of it as can be. */
 void tree_remove(const char *path);
-/* Of a file or a folder. */
-bool tree_sync(const char *path, Error **err);
 /* Makes the folders above `to`. That `from` is absent is no failure. */
 bool tree_move(const char *from, const char *to, Error **err);
 
