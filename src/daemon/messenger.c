@@ -34,6 +34,8 @@ struct Messenger {
     GPtrArray *channels;
     Http *http;
     Alarm *alarm;
+    int testers; /* tasks in messenger_test(). If it is closed meanwhile, the last frees it. */
+    bool closed;
 };
 
 static char *outbox_key(const char *name)
@@ -143,7 +145,7 @@ static void on_alarm(void *arg)
     Messenger *messenger = arg;
     int64_t now_ms = daemon_now_ms(), next_ms = OUTBOX_NEVER;
 
-    EACH (Channel, channel, messenger->channels) {
+    EACH (Channel, channel, messenger->closed ? NULL : messenger->channels) {
         if (!channel->transfer && outbox_due_ms(channel->outbox, channel->webhook) <= now_ms)
             begin_attempt(channel, now_ms);
         if (!channel->transfer)
@@ -211,7 +213,6 @@ static void channel_free(void *data)
 {
     Channel *channel = data;
 
-    http_cancel(channel->transfer);
     outbox_free(channel->outbox);
     g_free(channel->url);
     g_free(channel);
@@ -246,6 +247,11 @@ Messenger *messenger_open(Daemon *daemon, const Spec *spec, const World *world, 
 void messenger_close(Messenger *messenger)
 {
     if (!messenger)
+        return;
+    messenger->closed = true;
+    EACH (Channel, channel, messenger->channels)
+        http_cancel(g_steal_pointer(&channel->transfer));
+    if (messenger->testers > 0)
         return;
     g_ptr_array_unref(messenger->channels);
     http_free(messenger->http);
@@ -331,16 +337,19 @@ static json_t *test_channel(Channel *channel, const char *who)
 json_t *messenger_test(Messenger *messenger, const char *name, const char *who, Error **err)
 {
     g_autoptr(json_t) results = json_array();
+    const char *cluster = messenger->spec->name;
 
+    messenger->testers++;
     EACH (Channel, channel, messenger->channels) {
         if (!name || text_equal(channel->webhook->name, name))
             json_array_append_new(results, test_channel(channel, who));
     }
+    if (--messenger->testers == 0 && messenger->closed)
+        messenger_close(messenger);
     if (json_array_size(results) > 0)
         return g_steal_pointer(&results);
     error_set(err, ERR_NOT_FOUND,
               "List it under `notify` in the cluster file, and adopt that again.",
-              "cluster %s has no webhook%s%s", messenger->spec->name, name ? " named " : "",
-              name ? name : "");
+              "cluster %s has no webhook%s%s", cluster, name ? " named " : "", name ? name : "");
     return NULL;
 }

@@ -189,6 +189,23 @@ static const json_t *test_result(Rig *rig)
     return json_array_get(rig->results, 0);
 }
 
+static void replace_messenger(void *rig)
+{
+    restart(rig);
+}
+
+/* As when a file with other webhooks is applied. */
+static void test_replaced(Rig *rig, const void *data G_GNUC_UNUSED)
+{
+    static const Exchange welcome = {POST, 200};
+
+    rig->server->fallback = &welcome;
+    task_start(rig->daemon.tasks, try_webhooks, rig);
+    task_start(rig->daemon.tasks, replace_messenger, rig);
+    await(rig, is_idle);
+    g_assert_true(json_bool_at(json_array_get(rig->results, 0), "delivered"));
+}
+
 static void test_retry_after(Rig *rig, const void *data G_GNUC_UNUSED)
 {
     g_autofree char *soonest = clock_format(clock_now_ms() + 20 * MINUTE_MS);
@@ -295,6 +312,7 @@ int main(int argc, char **argv)
     add("/messenger/a message outlives restarts before and during its delivery", test_restarts);
     add("/messenger/a pass that was never committed tells nothing", test_uncommitted);
     add("/messenger/Retry-After holds until a test shows the webhook mended", test_retry_after);
+    add("/messenger/a test message outlasts a change of the webhooks", test_replaced);
     add("/messenger/what is given up on becomes an event", test_giving_up);
     add("/messenger/a message waits for a missing URL", test_no_url);
     add("/messenger/a removed webhook's queue is given up", test_departure);
