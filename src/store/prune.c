@@ -101,6 +101,16 @@ static bool saw_its_vm_go(const char *kind, const json_t *body)
            (text_equal(kind, "health") && json_int_at(body, "missing_ms"));
 }
 
+/* A VM that was missed may have been listed again, as when its scale set came back to a pool. */
+static bool is_still_known(Store *store, const char *cluster, const char *vm_id)
+{
+    return sql_number(store,
+                      sql_prepare(store,
+                                  "SELECT count(*) FROM operations INDEXED BY operations_by_vm_id "
+                                  "WHERE cluster = ? AND vm_id = ? AND retired = 0",
+                                  "ss", cluster, vm_id)) > 0;
+}
+
 static void drop_operation(Sweep *sweep)
 {
     Store *store = sweep->store;
@@ -110,7 +120,8 @@ static void drop_operation(Sweep *sweep)
     g_autoptr(json_t) body =
         sql_next(store, row) ? sql_body(store, row, 4, sqlite3_column_int64(row, 3)) : NULL;
 
-    if (body && saw_its_vm_go(sql_text(row, 1), body))
+    if (body && saw_its_vm_go(sql_text(row, 1), body) &&
+        !is_still_known(store, sql_text(row, 0), sql_text(row, 2)))
         store_put_host_key(store, sql_text(row, 0), sql_text(row, 2), NULL);
     sql_run(store,
             sql_prepare(store, "DELETE FROM operations WHERE rowid = ?", "i", sweep->operation));

@@ -117,10 +117,26 @@ static void test_old(void)
     g_assert_true(store_value(store, "demo", "ledger", &ledger, NULL) && ledger);
 }
 
+static void test_returned(void)
+{
+    g_autoptr(Store) store = store_open(":memory:", NULL);
+    g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+    store_begin(store);
+    put_health(store, 1, "vm-3", 1);
+    put_health(store, 2, "gone", 1);
+    put_stop(store, 3, 0, false);
+    g_assert_true(store_commit(store, NULL));
+    prune(store, clock_now_ms() + DAY_MS);
+    g_assert_true(store_load_host_keys(store, "demo", keys, NULL));
+    g_assert_true(g_hash_table_size(keys) == 1 && g_hash_table_contains(keys, "vm-3"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/prune/what is young stays, and is hardly looked at", test_young);
     g_test_add_func("/prune/what is old goes in small steps, but for upgrades", test_old);
+    g_test_add_func("/prune/a VM that has come back keeps its host key", test_returned);
     return g_test_run();
 }
