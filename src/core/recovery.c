@@ -63,6 +63,20 @@ static void end_service(Service *service, const Pass *pass)
     text_set(&service->why, ENDED);
 }
 
+/* A pool that was leaving may have been put back since. One that has gone only leaves the books. */
+static void forget_wishes(Estate *estate, const World *world)
+{
+    g_auto(GStrv) gone = NULL;
+
+    EACH (const SetView, set, world->sets) {
+        if (set_has_gone(set) && text_listed(estate->leaving_pools, set->pool))
+            text_append(&gone, set->pool);
+    }
+    row_set_list(&estate->leaving_pools, gone);
+    row_set_json(&estate->upgrades, NULL);
+    estate->heads_in_service = false;
+}
+
 void recovery_forget(Pass *pass)
 {
     World *world = pass->world;
@@ -86,10 +100,8 @@ void recovery_forget(Pass *pass)
         row_set_list(&world->shelter->switched_off, NULL);
         row_set_list(&world->shelter->switched_on, NULL);
     }
-    if (world->estate) {
-        row_set_json(&world->estate->upgrades, NULL);
-        world->estate->heads_in_service = false;
-    }
+    if (world->estate)
+        forget_wishes(world->estate, world);
 }
 
 static void give_berth(Pass *pass, Machine *machine)
@@ -155,8 +167,9 @@ static void take_over_fence(Pass *pass, const char *who)
         world_add_row(world, &service->row);
         end_service(service, pass);
     }
-    if (world->service)
-        world->service->holds = fenced;
+    if (!world->service)
+        return;
+    world->service->holds = fenced;
     if (fenced) {
         world->service->closes = true;
         text_set(&world->service->failure, "the cluster was found closed after a restore");

@@ -14,11 +14,21 @@
 
 #include "core/pass.h"
 
-/* Appends sentences: what the two passes would do, and what makes it unsafe to go on. Slurm and the
- * scale sets have been seen. */
+/* Whether Slurm has been seen, and every scale set either seen or found not to exist. */
+bool recovery_sees_all(const World *world);
+/* Then appends sentences: what the two passes would do, and what makes it unsafe to go on. */
 void recovery_survey(const World *world, json_t *changes, json_t *obstacles);
-/* Only what recovery_forget() ends. This needs no observation. */
-void recovery_list_intents(const World *world, json_t *changes);
+/* The same, as far as the journal alone can tell. */
+void recovery_survey_journal(const World *world, json_t *changes, json_t *obstacles);
+
+/* What a managed cluster's restored definition says of its heads. */
+typedef struct {
+    const char *scheduler_image, *login_image;
+    int login_max;
+} HeadTerms;
+
+/* Appends an obstacle for each head that would be replaced or deleted to meet them. */
+void recovery_survey_heads(const Estate *estate, const HeadTerms *terms, json_t *obstacles);
 
 void recovery_forget(Pass *pass);
 /* Once that has been stored. True if it has asked Slurm for something. */

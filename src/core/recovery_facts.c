@@ -83,15 +83,25 @@ static const Repair *repair_above(const World *world, const PitStop *stop)
     return repair && repair->row.id == stop->row.parent ? repair : NULL;
 }
 
+bool set_has_gone(const SetView *set)
+{
+    return set->list_error && set->list_error->kind == ERR_NOT_FOUND;
+}
+
+bool recovery_sees_all(const World *world)
+{
+    bool seen = world->slurm && !world->slurm_error;
+
+    EACH (const SetView, set, world->sets)
+        seen &= set_has_gone(set) ||
+                (set->model && set->instances && !set->list_error && !set->model_error);
+    return seen;
+}
+
 /* Short of that, nothing can be said to have changed. */
 static bool is_seen(const World *world)
 {
-    bool seen = world->slurm && !world->slurm_error &&
-                (!world->estate || g_hash_table_size(world->addresses) > 0);
-
-    EACH (const SetView, set, world->sets)
-        seen &= set->instances && !set->list_error && !set->model_error;
-    return seen;
+    return recovery_sees_all(world) && (!world->estate || g_hash_table_size(world->addresses) > 0);
 }
 
 bool stop_still_holds(const World *world, const PitStop *stop)

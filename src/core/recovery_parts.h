@@ -15,3 +15,5 @@ bool stop_still_holds(const World *world, const PitStop *stop);
 bool berth_still_stands(const World *world, const Berth *berth);
 /* The node of its managed pool that it serves, or NULL. */
 const Node *machine_serves(const World *world, const Machine *machine);
+/* The cloud has said that there is no such scale set. */
+bool set_has_gone(const SetView *set);

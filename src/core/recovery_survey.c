@@ -19,9 +19,28 @@ static void say_of(json_t *sentences, char **names, const char *what)
     g_strfreev(names);
 }
 
-void recovery_list_intents(const World *world, json_t *changes)
+static void survey_estate(const World *world, json_t *changes, json_t *obstacles)
 {
     const Estate *estate = world->estate;
+
+    if (json_array_size(estate->upgrades) > 0)
+        json_append_textf(changes, "The upgrades that its file had asked for are called off.");
+    EACH (const SetView, set, world->sets) {
+        if (!set_has_gone(set) && text_listed(estate->leaving_pools, set->pool))
+            json_append_textf(changes, "The removal of pool %s is called off.", set->pool);
+    }
+    if (estate->state >= CLUSTER_TERMINATING)
+        json_append_textf(changes, "It was %s, and that stands.",
+                          CLUSTER_STATE_NAMES[estate->state]);
+    else if (!estate->built)
+        json_append_textf(obstacles,
+                          "It was still being created. It would be built as it was defined then, "
+                          "even if it has since been deleted, and machines that differ would be "
+                          "made anew; see in Azure what there is of it.");
+}
+
+void recovery_survey_journal(const World *world, json_t *changes, json_t *obstacles)
+{
     char **stopped = NULL, **held = NULL;
 
     if (rollout_is_live(world->rollout))
@@ -39,11 +58,8 @@ void recovery_list_intents(const World *world, json_t *changes)
     say_of(changes, held, "held at the time, and still held.");
     if (world->casualties->len > 0)
         json_append_textf(changes, "No job that had failed by then is requeued or released.");
-    if (estate && json_array_size(estate->upgrades) > 0)
-        json_append_textf(changes, "The upgrades that its file had asked for are called off.");
-    if (estate && estate->state >= CLUSTER_TERMINATING)
-        json_append_textf(changes, "It was %s, and that stands.",
-                          CLUSTER_STATE_NAMES[estate->state]);
+    if (world->estate)
+        survey_estate(world, changes, obstacles);
 }
 
 static bool has_a_mark(const World *world, const SetView *set)
@@ -99,16 +115,29 @@ static void survey_images(const World *world, json_t *changes)
     say_of(changes, moved, "on another image than the journal says; `pitcrew status` shows which.");
 }
 
+/* A managed node may be on a VM that has yet to get its berth. */
+static bool has_vm(const World *world, const Node *node)
+{
+    EACH (const Machine, machine, world->estate ? world->machines : NULL) {
+        if (machine->set->scale && machine_serves(world, machine) == node)
+            return true;
+    }
+    return world_machine_of_node(world, node->name) != NULL;
+}
+
 static void survey_marks(const World *world, json_t *changes)
 {
-    char **closed = NULL, **asleep = NULL, **reservations = NULL;
+    char **closed = NULL, **asleep = NULL, **stranded = NULL, **reservations = NULL;
 
     EACH (const Node, node, world->slurm->nodes) {
         const Machine *machine = world_machine_of_node(world, node->name);
         const PitStop *stop = machine ? world_stop(world, machine->vm_id) : NULL;
 
         if (mark_closure_id(node) && !(stop && stop_still_holds(world, stop)))
-            text_append(node->powered_down ? &asleep : &closed, node->name);
+            text_append(node->powered_down    ? &asleep
+                        : has_vm(world, node) ? &closed
+                                              : &stranded,
+                        node->name);
     }
     EACH (const Reservation, reservation, world->slurm->reservations) {
         if (mark_is_a_rollouts(reservation))
@@ -116,6 +145,9 @@ static void survey_marks(const World *world, json_t *changes)
     }
     say_of(changes, closed, "closed by Pitcrew. Held until `pitcrew node resume`, which verifies.");
     say_of(changes, asleep, "closed by Pitcrew, and without a VM. Our marks are removed.");
+    say_of(changes, stranded,
+           "closed by Pitcrew, and its VM cannot be found. Our drain and reservation stay, until "
+           "you remove them with scontrol.");
     say_of(changes, reservations, "a reservation of an upgrade, which is removed.");
     if (mark_closes_cluster(world))
         json_append_textf(changes, "The whole cluster is closed by Pitcrew, and stays so until "
@@ -167,11 +199,40 @@ static void survey_pools(const World *world, json_t *changes, json_t *obstacles)
 
 void recovery_survey(const World *world, json_t *changes, json_t *obstacles)
 {
-    recovery_list_intents(world, changes);
+    recovery_survey_journal(world, changes, obstacles);
     survey_images(world, changes);
-    EACH (const SetView, set, world->sets)
-        survey_set(world, set, changes, obstacles);
+    EACH (const SetView, set, world->sets) {
+        if (!set_has_gone(set))
+            survey_set(world, set, changes, obstacles);
+        else if (!world->estate || !text_listed(world->estate->leaving_pools, set->pool))
+            json_append_textf(obstacles,
+                              "Scale set %s no longer exists; %s the cluster's present file.",
+                              set->name, world->estate ? "apply" : "adopt");
+    }
     survey_marks(world, changes);
     if (world->estate)
         survey_pools(world, changes, obstacles);
+}
+
+void recovery_survey_heads(const Estate *estate, const HeadTerms *terms, json_t *obstacles)
+{
+    g_autoptr(GArray) heads = estate_heads(estate);
+    int logins = 0;
+
+    for (unsigned i = 0; i < heads->len; i++) {
+        const Head *head = &g_array_index(heads, Head, i);
+        const char *image = head->scheduler ? terms->scheduler_image : terms->login_image;
+
+        logins += !head->scheduler;
+        if (image && head->image && !image_floats(image) && !image_equal(image, head->image))
+            json_append_textf(obstacles,
+                              "%s runs %s, and would be replaced to get the restored definition's "
+                              "%s; apply the cluster's present file.",
+                              head->name, image_version(head->image), image_version(image));
+    }
+    if (logins > terms->login_max)
+        json_append_textf(obstacles,
+                          "It has %d login nodes, and those beyond the restored definition's %d "
+                          "would be deleted; apply the cluster's present file.",
+                          logins, terms->login_max);
 }

@@ -367,6 +367,14 @@ bool align_step(Cluster *cluster)
     return true;
 }
 
+void align_give_up(Cluster *cluster, const char *cause)
+{
+    g_autoptr(json_t) record = align_is_under_way(cluster) ? align_record(cluster) : NULL;
+
+    if (record)
+        give_up(&(Alignment){cluster, record}, cause);
+}
+
 static bool back_up(const Alignment *self, const json_t *kept, Error **err)
 {
     g_autofree char *time = clock_format(daemon_now_ms());

@@ -35,3 +35,5 @@ json_t *align_record(const Cluster *cluster);
 bool align_is_under_way(const Cluster *cluster);
 /* From a task. False if none is under way. */
 bool align_step(Cluster *cluster);
+/* Ends one that is under way as failed, and asks nothing of CycleCloud. No step may be running. */
+void align_give_up(Cluster *cluster, const char *cause);

@@ -121,7 +121,9 @@ void cost_read(Cluster *cluster)
 
     cost->read_ms = pass->now_ms;
     row_set_list(&cost->unseen, census.unseen);
-    commitment_next(ledger->plan, pass);
+    /* A restored plan may have been changed or ended since. */
+    if (!cluster->doubt)
+        commitment_next(ledger->plan, pass);
     if (changed || pass->effects->len > 0 || deletion_was_owed != ledger->plan->deletion_owed ||
         (has_vms(ledger) && pass->now_ms - cost->stored_ms >= STORE_EVERY_MS))
         cost_commit(cluster, g_steal_pointer(&pass));

@@ -68,17 +68,22 @@ Store *custody_open(const char *home, bool after_trouble, Error **err)
     return g_steal_pointer(&store);
 }
 
+static int64_t noted_serial;
+
 static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *arg)
 {
-    static int64_t noted;
     Daemon *daemon = arg;
     g_autoptr(Error) err = NULL;
     int64_t serial = store_serial(daemon->store);
 
     if (!store_is_sound(daemon->store, &err))
         standby_enter(daemon, err);
-    if (serial != noted)
-        note_write(daemon->home, noted = serial, NULL);
+    /* As after `.restore` in the sqlite3 shell. The note stays ahead, for check_age(). */
+    if (serial < noted_serial)
+        standby_enter(daemon,
+                      error_new(ERR_FAILED, "Its clusters will only be watched.", PUT_BACK));
+    if (serial > noted_serial)
+        note_write(daemon->home, noted_serial = serial, NULL);
     if (restore_is_staged(daemon->home))
         standby_enter(daemon, NULL);
 }
@@ -87,6 +92,7 @@ struct event *custody_watch(Daemon *daemon)
 {
     struct event *timer = event_new(daemon->loop, -1, EV_PERSIST, on_tick, daemon);
 
+    noted_serial = store_serial(daemon->store);
     event_add(timer, &(struct timeval){.tv_sec = 1});
     return timer;
 }

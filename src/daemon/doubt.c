@@ -4,8 +4,8 @@
 #include "common/each.h"
 #include "common/hostlist.h"
 #include "common/text.h"
-#include "core/image.h"
 #include "core/recovery.h"
+#include "daemon/align.h"
 #include "daemon/builder.h"
 #include "daemon/cost.h"
 #include "daemon/errand.h"
@@ -51,12 +51,25 @@ static bool read_hosts(Cluster *cluster, Error **err)
     return output != NULL;
 }
 
+/* A scale set that has gone since the backup must not hide the others. */
+static bool observe_what_is_left(Cluster *cluster, Error **err)
+{
+    g_autoptr(Error) failure = NULL;
+
+    if (observe_thoroughly(cluster, &failure) ||
+        (failure->kind == ERR_NOT_FOUND && recovery_sees_all(cluster->world)))
+        return true;
+    if (err)
+        *err = g_steal_pointer(&failure);
+    return false;
+}
+
 static bool look(Cluster *cluster, Error **err)
 {
     if (!cluster->world->estate)
-        return observe_thoroughly(cluster, err);
+        return observe_what_is_left(cluster, err);
     g_hash_table_remove_all(cluster->world->addresses);
-    return builder_see_heads(cluster, err) && observe_thoroughly(cluster, err) &&
+    return builder_see_heads(cluster, err) && observe_what_is_left(cluster, err) &&
            read_hosts(cluster, err);
 }
 
@@ -139,7 +152,7 @@ static bool may_be_deleted(const Cluster *cluster)
 static void survey_definition(const Cluster *cluster, json_t *changes, json_t *obstacles)
 {
     const ManagedSpec *managed = cluster->spec->managed;
-    g_autoptr(GArray) heads = estate_heads(cluster->world->estate);
+    HeadTerms terms = {managed->scheduler.image, managed->login.image, managed->login_max};
 
     json_append_textf(changes,
                       "Its machines are brought into line with definition %d. If its users, keys "
@@ -148,16 +161,7 @@ static void survey_definition(const Cluster *cluster, json_t *changes, json_t *o
     if (may_be_deleted(cluster))
         json_append_textf(changes, "Its plan was to end in its deletion, and may have been changed "
                                    "since. It will go back to the hourly plan instead.");
-    for (unsigned i = 0; i < heads->len; i++) {
-        const Head *head = &g_array_index(heads, Head, i);
-        const char *image = (head->scheduler ? &managed->scheduler : &managed->login)->image;
-
-        if (image && head->image && !image_floats(image) && !image_equal(image, head->image))
-            json_append_textf(obstacles,
-                              "%s runs %s, and would be replaced to get the restored definition's "
-                              "%s; apply the cluster's present file.",
-                              head->name, image_version(head->image), image_version(image));
-    }
+    recovery_survey_heads(cluster->world->estate, &terms, obstacles);
 }
 
 /* {"changes","obstacles","keys"}. False in *seen if Slurm or Azure is out of sight. */
@@ -173,11 +177,14 @@ static json_t *survey(Cluster *cluster, bool *seen)
         recovery_survey(cluster->world, changes, obstacles);
         json_array_extend(changes, about_keys);
     } else {
-        recovery_list_intents(cluster->world, changes);
+        recovery_survey_journal(cluster->world, changes, obstacles);
     }
     if (err)
         json_append_textf(obstacles, "It cannot be compared with the world: %s. %s", err->cause,
                           err->remedy ? err->remedy : "");
+    if (align_is_under_way(cluster))
+        json_append_textf(changes, "A node array was being aligned. That is ended, not resumed; "
+                                   "see in CycleCloud which image it names.");
     if (cluster->spec->managed)
         survey_definition(cluster, changes, obstacles);
     if (json_array_size(changes) == 0 && !err)
@@ -214,6 +221,8 @@ static void forget(Cluster *cluster, json_t *keys, const char *who)
         pass_emit(pass, &(Effect){DO_PIN_KEY, .vm_id = vm_id, .text = json_string_value(key)});
     recovery_forget(pass);
     cluster_commit(cluster, pass);
+    kits_distrust(cluster);
+    align_give_up(cluster, "Pitcrew's state was restored");
     if (!may_be_deleted(cluster))
         return;
     pass = cluster_begin(cluster);
@@ -240,7 +249,7 @@ static bool take_over(Cluster *cluster, const char *who, Error **err)
 {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         /* Forgotten berths leave their machines only when the world is next mapped. */
-        if (!observe_thoroughly(cluster, err))
+        if (!observe_what_is_left(cluster, err))
             return false;
         skip_used_ids(cluster);
 

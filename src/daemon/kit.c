@@ -232,9 +232,9 @@ void kits_tend(Cluster *cluster)
     if (!cluster->spec->managed || estate_state(cluster->world->estate) == CLUSTER_TERMINATED)
         return;
     kit_list_hosts(kits);
+    share_scheduler_key(kits);
     if (cluster->doubt)
         return;
-    share_scheduler_key(kits);
     kit_refresh(kits);
     kit_slurm_tend(kits);
     kit_refresh(kits);
@@ -260,7 +260,8 @@ bool kits_name_is_known(const Cluster *cluster, const Machine *machine)
             clock_now_ms() - host->listed_ms >= PEER_PATIENCE_MS);
 }
 
-Error *kit_obstacle(const Kits *kits, const KitHost *host)
+/* Why it is not ready, or NULL. ERR_TRANSIENT while there is hope. */
+static Error *obstacle_of(const Kits *kits, const KitHost *host)
 {
     const Error *absence = host->absence, *failure = host->failure;
     int64_t patience_ms = kits->cluster->spec->timing.boot_timeout_ms;
@@ -298,7 +299,7 @@ bool kits_heads_ready(const Cluster *cluster, Error **err)
         return false;
     }
     EACH (const KitHost, host, kits->hosts) {
-        g_autoptr(Error) obstacle = host->role == KIT_COMPUTE ? NULL : kit_obstacle(kits, host);
+        g_autoptr(Error) obstacle = host->role == KIT_COMPUTE ? NULL : obstacle_of(kits, host);
 
         if (obstacle) {
             error_set(err, obstacle->kind, obstacle->remedy, "%s: %s", host->name, obstacle->cause);
@@ -378,7 +379,7 @@ json_t *kits_status(const Cluster *cluster)
     if (estate_state(cluster->world->estate) == CLUSTER_TERMINATED)
         return list;
     EACH (const KitHost, host, kits->hosts) {
-        g_autoptr(Error) obstacle = kit_obstacle(kits, host);
+        g_autoptr(Error) obstacle = obstacle_of(kits, host);
 
         json_array_append_new(
             list,

@@ -34,6 +34,9 @@ void kits_forget(Daemon *daemon, const char *cluster_name);
  * ERR_TRANSIENT with what it is doing, or ERR_FAILED once set-up has failed or it has been out of
  * reach for timing.boot_timeout. A failed set-up is tried five times in all. */
 bool kits_heads_ready(const Cluster *cluster, Error **err);
+/* After a restore: the Slurm configuration that is stored as accepted may lack nodes that run now,
+ * so only the scheduler has a kit until it has been set up again. Durable. */
+void kits_distrust(Cluster *cluster);
 /* Forgets all failures and tries again at once. */
 void kits_retry(Cluster *cluster);
 

@@ -204,7 +204,7 @@ static bool make_kits(const Stock *stock, json_t *made, Error **err)
 
     if (json_object_set_new(made, "scheduler", scheduler_kit(stock, err)) != 0)
         return false;
-    if (!stock->kits->accepted)
+    if (!stock->kits->accepted || json_bool_at(stock->kits->accepted, "restored"))
         return true;
     if (managed->login_max > 0 &&
         json_object_set_new(made, "login",

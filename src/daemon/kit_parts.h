@@ -58,7 +58,7 @@ struct Kits {
     unsigned making, accepted_making; /* count the times */
 
     json_t *wanted;   /* Slurm's configuration, as the scheduler's kit has it */
-    json_t *accepted; /* {"conf","section"}: the last that slurmctld ran with. Stored. */
+    json_t *accepted; /* {"conf","section","restored"}: the last that slurmctld ran with. Stored. */
     json_t *release;  /* the controller's, as "24.11", or NULL. Stored. */
     char *site_text, *site_problem;
     char **empty_nodes, **empty_partitions;
@@ -75,8 +75,6 @@ bool kit_is_spared(const Kits *kits, const KitHost *host);
 bool kit_is_tended(const Kits *kits, const KitHost *host);
 /* Whether it has been set up, and may be asked things. */
 bool kit_scheduler_answers(const Kits *kits);
-/* Why it is not ready, or NULL. ERR_TRANSIENT while there is hope. */
-Error *kit_obstacle(const Kits *kits, const KitHost *host);
 
 /* kit_hosts.c */
 
@@ -158,5 +156,8 @@ char *kit_munge_key(Daemon *daemon, const char *cluster, Error **err);
 /* {name: UID} of everybody that the cluster has had, and would have with this Spec. Stores nothing.
  */
 json_t *kit_choose_uids(Daemon *daemon, const Spec *spec, Error **err);
+
+/* kit_projects.c */
+
 /* The locker's record of the version that the cluster is pinned to. */
 json_t *kit_project(Daemon *daemon, const char *cluster, const ProjectRef *ref, Error **err);

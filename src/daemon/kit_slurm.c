@@ -109,14 +109,6 @@ void kit_slurm_put_section(json_t *definition, const json_t *section)
         definition_set(definition, *key, json_deep_copy(definition_get(section, *key)));
 }
 
-static void note(Kits *kits, const char *kind, const char *text)
-{
-    Pass *pass = cluster_begin(kits->cluster);
-
-    pass_note(pass, kind, NULL, "%s", text);
-    cluster_commit(kits->cluster, pass);
-}
-
 static void accept_conf(Kits *kits)
 {
     Cluster *cluster = kits->cluster;
@@ -135,7 +127,19 @@ static void accept_conf(Kits *kits)
     kits->accepted_ms = daemon_now_ms();
     g_clear_pointer(&kits->empty_nodes, g_strfreev);
     g_clear_pointer(&kits->empty_partitions, g_strfreev);
-    note(kits, "slurm", "slurmctld runs with its new configuration");
+    cluster_save(cluster, "slurm", "slurmctld runs with its new configuration");
+    kit_outdate(kits);
+}
+
+void kits_distrust(Cluster *cluster)
+{
+    Kits *kits = cluster->kits;
+
+    if (!kits->accepted)
+        return;
+    json_object_set_new(kits->accepted, "restored", json_true());
+    kit_remember(cluster->daemon, cluster->spec->name, KIT_ACCEPTED, kits->accepted);
+    row_set_json(&kits->made, NULL);
     kit_outdate(kits);
 }
 
@@ -213,7 +217,7 @@ static void take_site_text(Kits *kits, const ConfSurvey *survey)
                             flaw ? flaw->cause : survey->complaint);
 
         if (!text_equal(problem, kits->site_problem))
-            note(kits, "edited", problem);
+            cluster_save(cluster, "edited", problem);
         text_set(&kits->site_problem, problem);
     } else {
         g_autoptr(json_t) site = json_pack("{ss}", "text", survey->site_text);
@@ -221,7 +225,8 @@ static void take_site_text(Kits *kits, const ConfSurvey *survey)
         kit_remember(cluster->daemon, cluster->spec->name, SITE_KEY, site);
         text_set(&kits->site_text, survey->site_text);
         text_set(&kits->site_problem, NULL);
-        note(kits, "edited", CONF_SITE " was edited on the scheduler, and goes to every machine");
+        cluster_save(cluster, "edited",
+                     CONF_SITE " was edited on the scheduler, and goes to every machine");
         kit_outdate(kits);
     }
 }

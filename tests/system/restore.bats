@@ -4,7 +4,7 @@
 
 load lib/cluster
 
-# bats test_tags=full,once
+# bats test_tags=once
 @test "a backup from the middle of an upgrade that has since ended wipes nothing again" {
     local backup=$BATS_TEST_TMPDIR/backup writes
     up --nodes 3

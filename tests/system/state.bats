@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The daemon's disk fills up, its database is damaged, and its state moves to another home.
+# shellcheck disable=SC2034  # the helpers read CLUSTER
 # bats file_tags=once
 
 load lib/cluster
@@ -28,6 +29,15 @@ stands_by() {
 
 works() {
     pitcrew status big >/dev/null 2>&1
+}
+
+is_only_watched() {
+    [[ $(pitcrew status big) == *"is only being watched"* ]]
+}
+
+# The daemon's note has caught up with its journal.
+is_noted() {
+    (($(jq .serial "$PITCREW_HOME/daemon.note") > $(sql 'SELECT max(id) FROM events')))
 }
 
 tokens() {
@@ -164,7 +174,27 @@ fill_the_disk() {
     said "older than the one that was last in use"
 }
 
-# bats test_tags=full
+@test "a database that is set back in use is only watched; its alignment ends, and its plan deletes nothing" {
+    local copy=$BATS_TEST_TMPDIR/copy
+    records up 2
+    pitcrew cost big # after which the daemon has no reason to store its ledger
+    sql ".backup '$copy'"
+    sqlite3 "$copy" "REPLACE INTO cluster_values VALUES
+        ('big', 'align', json_object('state', 'adding', 'array', 'hpc', 'node', 'pitcrew-test-1')),
+        ('big', 'ledger', json_object('plan', json_object('active', json('true'), 'currency', 'USD',
+            'terms.term_ms', 60000, 'terms.renewal', 'delete', 'ends_ms', 1, 'warned_ms', 1)))"
+    pitcrew node drain big big-hpc-1 --yes
+    eventually is_noted
+
+    sql ".restore '$copy'"
+    eventually is_only_watched
+    is committed jq -r .plan <(pitcrew cost big --json)
+    run -0 pitcrew cluster recover big --yes
+    said "A node array was being aligned"
+    is failed sql "SELECT value ->> 'state' FROM cluster_values WHERE key = 'align'"
+    eventually prints 1 sql "SELECT count(*) FROM events WHERE text LIKE '%so the cluster goes back to the hourly plan'"
+}
+
 @test "old history goes, and the record of an upgrade stays as it was" {
     local logs=$PITCREW_HOME/logs/big back=$((800 * 86400000)) before
     RECORDS_TIMING='closure_settle: 0, slurm_poll: 200ms, outcome_grace: 1s' records up 2
