@@ -6,14 +6,15 @@
 #
 #     BUDGET=N          the most nodes that may be unavailable at once; a quarter by default
 #     FAULTY="NODE..."  nodes that it broke by other means than `fault`; they are outside the budget
-#     DOOMED="NAME..."  jobs that its own fault kills, or that it has fail, be cancelled or requeued
+#     DOOMED="NAME..."  jobs that its own fault kills, or that it has fail, be cancelled or requeued;
+#                       a job's id may stand for its name
 #     MAY="WHAT..."     calls that it has opted in to: delete, resize, report
 #     VMS_DELETED=N     by the test, by an eviction, or by a `delete` that it allows
 #     DAEMON_DIES=1     by the test's own doing
 
-# jobs_named REGEX: the ids of finished jobs, as a JSON array.
+# jobs_named REGEX: the ids of finished jobs with such a name or id, as a JSON array.
 jobs_named() {
-    finished_jobs | sed -nE "s/^JobId=([0-9]+) .* Name=($1) JobState=.*/\1/p" | jq -s .
+    finished_jobs | sed -nE "/^JobId=($1) | Name=($1) JobState=/s/^JobId=([0-9]+) .*/\1/p" | jq -s .
 }
 
 # Even a doomed job may be switched off only by the cloud's own doing.
@@ -27,7 +28,7 @@ harmed_jobs() {
         (.jobs - $probes - if IN(.vm_id; $taken[]) then $doomed else [] end)[] |
         "\($node) was switched off under job \(.)"'
     # A job that is cancelled before it starts has no nodes.
-    finished_jobs | awk -v doomed=" Name=($doomed) " '
+    finished_jobs | awk -v doomed="(^JobId| Name)=($doomed) " '
         !/UserId=root/ && !/JobState=COMPLETED/ && !/NodeList=\(null\)/ && $0 !~ doomed { print "job harmed:", $0 }'
 }
 
@@ -82,7 +83,8 @@ job_events() {
 # A fault that waits for a new disk is a rollout's to find, and what a rollout holds is charged.
 machine_events() {
     pitcrew-sandbox history | jq -r '.[] | select(.event == "stopped" or (.event == "fault" and
-        .argument != "after-reimage" and (.kind | IN("clear", "vanish", "bad-service", "fewer-cpus") | not))) |
+        .argument != "after-reimage" and ((.argument | IN("until-reboot", "until-reimage")) or
+            (.kind | IN("clear", "vanish", "bad-service", "fewer-cpus") | not)))) |
         "\(.time[:23]) \(.event) \(.node)"'
 }
 
