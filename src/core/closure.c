@@ -44,6 +44,8 @@ void closure_observe(Closure *closure, const Node *node, const Pass *pass)
         g_clear_pointer(&closure->their_reason, g_free);
     else if (!closure->takes_over || !closure_may_take_over(node))
         text_set(&closure->their_reason, node->reason);
+    else if (!node->drained) /* it was lifted, and Slurm has set the node down since */
+        g_clear_pointer(&closure->their_reason, g_free);
 }
 
 char *closure_foreign_mark(const Closure *closure, const Node *node, const Pass *pass)
@@ -111,11 +113,10 @@ bool closure_admit_root(const Closure *closure, const Node *node, Pass *pass)
     return closure_fence(closure, node, pass) && lift_drain(closure, node, true, pass);
 }
 
-bool closure_open(const Closure *closure, const char *node_name, bool verified, Pass *pass)
+bool closure_open(const Closure *closure, const char *node_name, bool revive, Pass *pass)
 {
     const Node *node = snapshot_node(pass->world->slurm, node_name);
-    bool open =
-        !node || !has_our_reason(closure, node) || lift_drain(closure, node, verified, pass);
+    bool open = !node || !has_our_reason(closure, node) || lift_drain(closure, node, revive, pass);
 
     if (!fence_exists(closure, pass))
         return open;

@@ -335,6 +335,17 @@ static bool would_take_jobs_for_nothing(const Scene *scene)
            !scene_overdue(scene, scene->pass->world->slurm->asked_ms);
 }
 
+/* An untouched node that went silent under our drain would stay down with our reason, which neither
+ * Slurm nor a repair takes back. Resumed, it is still given no job, and goes down as Slurm's. */
+static bool reopen(const Scene *scene)
+{
+    const PitStop *stop = scene->stop;
+    bool revives = stop->outcome == OUTCOME_VERIFIED ||
+                   (stop->outcome != OUTCOME_GONE && scene->node && scene->node->silent);
+
+    return closure_open(&stop->closure, stop->node, revives, scene->pass);
+}
+
 static void step_opening(Scene *scene)
 {
     PitStop *stop = scene->stop;
@@ -343,7 +354,7 @@ static void step_opening(Scene *scene)
 
     if (would_take_jobs_for_nothing(scene))
         return;
-    if (closure_open(&stop->closure, stop->node, stop->outcome == OUTCOME_VERIFIED, pass)) {
+    if (reopen(scene)) {
         stop->step = STEP_OPENED;
         stop->since_ms = pass->now_ms;
         pass_note(pass, "opened", stop->node, "%s",
@@ -367,7 +378,7 @@ static void step_opened(Scene *scene)
     PitStop *stop = scene->stop;
     const World *world = scene->pass->world;
 
-    if (!closure_open(&stop->closure, stop->node, stop->outcome == OUTCOME_VERIFIED, scene->pass))
+    if (!reopen(scene))
         stop->since_ms = scene->pass->now_ms;
     else if (world->slurm->asked_ms - stop->since_ms >= scene->timing->closure_settle_ms)
         stop->row.retired = true;

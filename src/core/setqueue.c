@@ -187,18 +187,34 @@ static void grow(Queue *queue)
     const ScaleSet *model = queue->set->model;
     PitStop *stop = awaiting_growth(queue);
 
-    if (update->capacity && model->capacity >= update->capacity) {
+    /* Somebody else's deletion can hide our growth, so one that may have been taken is not repeated
+     * once the set has changed. */
+    bool may_have_grown = update->in_doubt && !text_equal(update->etag, model->etag) &&
+                          !(update->outcome_known && update->failure);
+
+    if (update->capacity && (model->capacity >= update->capacity || may_have_grown)) {
         stop->regrow = false;
         update->row.retired = true;
     } else if (!model->etag) {
         fail(queue, "Azure gives it no ETag, so its capacity cannot be changed safely");
     } else if (may_write(queue)) {
         update->capacity = model->capacity + 1;
+        update->outcome_known = false;
+        text_set(&update->etag, model->etag);
         pass_note(queue->pass, "model", stop->node, "adding an instance to %s", queue->set->name);
         pass_emit(queue->pass, &(Effect){DO_GROW, .set = queue->set->id, .text = model->etag,
                                          .flags = (unsigned)update->capacity});
         enter(queue, UPDATE_WRITING);
     }
+}
+
+/* A write that never showed may yet arrive, and its ETag would still match. */
+static bool write_may_yet_land(const Queue *queue)
+{
+    const ModelLock *lock = queue->lock;
+
+    return lock->writing && !image_equal(lock->writing, queue->update->image) &&
+           queue->set->model_asked_ms < lock->changed_ms + queue->timing->outcome_grace_ms;
 }
 
 static void step_reading(Queue *queue)
@@ -224,6 +240,8 @@ static void step_reading(Queue *queue)
             grow(queue);
         else
             enter(queue, UPDATE_GATHERING);
+    } else if (write_may_yet_land(queue)) {
+        pass_has_model(pass, set, pass->now_ms - queue->timing->guest_poll_ms);
     } else if (image_equal(set->model->image, update->image)) {
         g_clear_pointer(&queue->lock->writing, g_free);
         update->row.retired = update->model_only;
@@ -233,6 +251,7 @@ static void step_reading(Queue *queue)
         fail(queue, "its upgrade mode is no longer Manual, so a new model would reach busy nodes");
     } else if (is_gated(queue) && may_write(queue)) {
         text_set(&queue->lock->writing, update->image);
+        queue->lock->changed_ms = pass->now_ms;
         pass_emit(pass, &(Effect){DO_SET_IMAGE, .set = set->id, .image = update->image,
                                   .text = set->model->etag});
         enter(queue, UPDATE_WRITING);
@@ -246,6 +265,7 @@ static void step_writing(Queue *queue)
     if (reply->state == REPLY_AWAITED)
         return;
     text_set(&queue->update->ticket, reply->ticket);
+    queue->update->in_doubt = !reply->error || reply->error->kind == ERR_UNKNOWN;
     if (reply->error)
         retry(queue, reply->error);
     else

@@ -81,6 +81,60 @@ static void test_node_leaves_while_replaced(void)
     g_assert_cmpint(told(sim, "request"), ==, 0);
 }
 
+static void test_late_model_write(void)
+{
+    for (unsigned seed = 0; seed < 8; seed++) {
+        g_autoptr(Sim) sim = sim_new((Setup){.seed = seed});
+
+        sim->late_requests = 1;
+        sim_upgrade(sim);
+        SIM_AWAIT(sim, !sim->late_requests);
+        sim_crash(sim, false);
+        g_assert_true(sim_command(sim, rollout_cancel));
+        assert_settles(sim, "cancelled");
+    }
+}
+
+static void test_their_drain_ends_unseen(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = sim_node(sim, 1);
+
+    guest_hang(sim, node, 2 * HOUR_MS);
+    SIM_AWAIT(sim, sim_stop(sim, node));
+    admin_drain(sim, node);
+    sim_run(sim, 10 * MINUTE_MS);
+    g_assert_cmpint(node->reboots, ==, 0);
+    admin_resume(sim, node);
+    settle(sim);
+    g_assert_true(node->reboots == 1 && is_open(sim, node));
+}
+
+static void test_withdrawn_while_down(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){.nodes = 1});
+    SimNode *node = sim_node(sim, 1);
+
+    node->job_ends_ms = sim->now_ms + HOUR_MS;
+    sim_upgrade(sim);
+    SIM_AWAIT(sim, node->marks.drained);
+    guest_hang(sim, node, DAY_MS);
+    assert_settles(sim, "paused");
+    sim_run(sim, 10 * MINUTE_MS);
+    g_assert_cmpstr(node->marks.reason, ==, "Not responding");
+}
+
+static void test_deletion_hides_growth(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.policy.replace = true});
+
+    request(sim, 1, REMEDY_REPLACE);
+    SIM_AWAIT(sim, sim->growths);
+    cloud_delete(sim, sim_node(sim, 2));
+    settle(sim);
+    g_assert_true(sim->growths == 1 && sim_node(sim, 5)->disk.probed);
+}
+
 /* Forward, a guest that is booting would be overdue. Back, nothing would happen for hours. */
 static void test_clock_is_set(void)
 {
@@ -114,5 +168,13 @@ int main(int argc, char **argv)
                     test_node_leaves_while_replaced);
     g_test_add_func("/core/coincidences/setting-the-clock-neither-fails-nor-stalls",
                     test_clock_is_set);
+    g_test_add_func("/core/coincidences/a-late-write-leaves-no-unproven-model",
+                    test_late_model_write);
+    g_test_add_func("/core/coincidences/a-drain-that-ends-unseen-holds-up-no-repair",
+                    test_their_drain_ends_unseen);
+    g_test_add_func("/core/coincidences/a-node-that-goes-down-keeps-no-reason-of-ours",
+                    test_withdrawn_while_down);
+    g_test_add_func("/core/coincidences/a-deletion-by-others-repeats-no-growth",
+                    test_deletion_hides_growth);
     return g_test_run();
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "core/breaker.h"
 #include "core/scale.h"
 #include "core/service.h"
 
@@ -123,6 +124,9 @@ void judge_note(Sim *sim, const Effect *note)
     sim_count(sim, name);
     if (note->node && (text_equal(note->name, "held") || text_equal(note->name, "drained")))
         slurm_node_named(sim, note->node)->was_held = true;
+    /* An upgrade does not wait for repairs that a person must let go on. */
+    EACH (SimNode, node, sim->nodes)
+        node->was_held |= breaker_is_open(sim->world) && sim_stop(sim, node);
     sim->approved |= text_equal(note->name, "rolling");
     /* An upgrade that is approved meanwhile rightly stops a reimage or a replacement. */
     if (sim->all_is_sound && text_equal(note->name, "check-failed") &&
@@ -152,6 +156,11 @@ static bool may_be_surplus(Sim *sim, SimNode *node)
 /* Such a node is closed whatever the budget says, and is charged only while it is worked on. */
 static bool may_be_faulty(const Sim *sim, const SimNode *node)
 {
+    const Repair *repair = sim->world ? repair_of(sim->world, node->vm_id) : NULL;
+
+    /* Nothing tells a VM that replaces another from one that somebody else has added. */
+    if (repair && repair->new_vm_id)
+        return true;
     if (node->was_sick || !(node_is_troubled(node) || node->asked_for))
         return node->was_sick;
 

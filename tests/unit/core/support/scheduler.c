@@ -143,7 +143,8 @@ static void register_node(Sim *sim, SimNode *node)
         marks->down = true;
         set_reason(node, "Node unexpectedly rebooted");
     } else if (sim->setup.slurm_24 ||
-               (sim->setup.managed && text_equal(marks->reason, "Not responding"))) {
+               (sim->setup.managed && (text_equal(marks->reason, "Not responding") ||
+                                       g_str_has_prefix(marks->reason, "pitcrew stop")))) {
         marks->down = false;
     }
     if (!node->joined)
