@@ -1,6 +1,8 @@
 #include "core/closure.h"
 
+#include "common/each.h"
 #include "common/text.h"
+#include "core/health.h"
 
 void closure_init(Closure *closure, int64_t stop_id, const char *node_name)
 {
@@ -31,6 +33,22 @@ bool closure_may_take_over(const Node *node)
            (node->reason_yields || g_str_has_prefix(node->reason, HOOK_REASON));
 }
 
+void closure_remember_drains(Pass *pass)
+{
+    EACH (const Machine, machine, pass->world->machines) {
+        const Node *node = machine->node;
+
+        if (!node)
+            continue;
+        if (node->drained && !node->reason_yields && !g_str_has_prefix(node->reason, "pitcrew"))
+            health_of(pass, machine)->drained_by_other = true;
+        else if (machine->health && !(node->drained && node->reason_yields))
+            machine->health->drained_by_other = false;
+        if (machine->health && machine->health->drained_by_other)
+            snapshot_node(pass->world->slurm, node->name)->reason_yields = false;
+    }
+}
+
 void closure_observe(Closure *closure, const Node *node, const Pass *pass)
 {
     if (!node || !is_fenced(closure, node))
@@ -38,8 +56,6 @@ void closure_observe(Closure *closure, const Node *node, const Pass *pass)
     else if (!closure->fenced_ms)
         closure->fenced_ms = pass->world->slurm->taken_ms;
 
-    /* Slurm 24.11 replaces even a person's reason with its own when a node registers badly, so a
-     * drain that was once theirs stays theirs until it is lifted. */
     if (!node || !out_of_service(node) || has_our_reason(closure, node))
         g_clear_pointer(&closure->their_reason, g_free);
     else if (!closure->takes_over || !closure_may_take_over(node))

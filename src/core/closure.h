@@ -38,6 +38,10 @@ void closure_init(Closure *closure, int64_t stop_id, const char *node_name);
  * listed, or that of our hook. */
 bool closure_may_take_over(const Node *node);
 
+/* Slurm 24.11 replaces even a person's reason with its own when a node registers badly, so a drain
+ * that was once theirs stays theirs until it is lifted. Call it before anything else in a pass. */
+void closure_remember_drains(Pass *pass);
+
 /* Takes note of the node as it is now. Call it first in every pass. */
 void closure_observe(Closure *closure, const Node *node, const Pass *pass);
 
@@ -53,5 +57,5 @@ bool closure_is_settled(const Closure *closure, const Node *node, const Pass *pa
 bool closure_shut(const Closure *closure, const Node *node, const char *reason, Pass *pass);
 bool closure_fence(const Closure *closure, const Node *node, Pass *pass);
 bool closure_admit_root(const Closure *closure, const Node *node, Pass *pass);
-/* The node may be NULL. Only a verified one is brought back from "down". */
-bool closure_open(const Closure *closure, const char *node_name, bool verified, Pass *pass);
+/* The node may be NULL. It is brought back from "down" only with `revive`. */
+bool closure_open(const Closure *closure, const char *node_name, bool revive, Pass *pass);

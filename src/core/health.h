@@ -34,6 +34,7 @@ struct Health {
     json_t *attempts; /* [{"remedy", "time_ms"}], as far back as the policy's memory */
     json_t *victims;  /* {user: time_ms} of failed jobs that no finding explains; likewise */
     bool lemon;
+    bool drained_by_other; /* whatever Slurm has made of their reason since */
     int64_t missing_ms;
 };
 

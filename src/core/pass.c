@@ -49,6 +49,7 @@ void pass_run(Pass *pass)
 {
     World *world = pass->world;
 
+    closure_remember_drains(pass);
     shelter_claim_gate(world);
     EACH (PitStop, stop, world->stops)
         pitstop_next(stop, pass);

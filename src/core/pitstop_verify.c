@@ -43,8 +43,11 @@ static void see_silence(Scene *scene, const Guest *guest)
     bool restoring = stop->purpose == PURPOSE_RESTORE;
     bool model_applied = image_equal(scene->machine->instance->image, stop->image);
     /* A disk that never answered cannot show that it is still there. But the request has not
-     * replaced it if the model was not applied, nor if that alone was not enough last time. */
-    bool not_replaced = restoring && (!model_applied || (stop->reimaged && !stop->reimaging));
+     * replaced it if the model was not applied, nor if that alone was not enough last time.
+     * One that has answered gets its full time, since a single visit may just have been lost. */
+    bool was_not_enough = stop->reimaged && !stop->reimaging &&
+                          (stop->was_owed || scene_overdue(scene, guest->asked_ms));
+    bool not_replaced = restoring && (!model_applied || was_not_enough);
     bool provisioning_failed =
         stop->cloud_failure && scene->machine->instance->state == INSTANCE_FAILED;
 

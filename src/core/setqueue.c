@@ -189,10 +189,11 @@ static void grow(Queue *queue)
 
     /* Somebody else's deletion can hide our growth, so one that may have been taken is not repeated
      * once the set has changed. */
-    bool may_have_grown = update->in_doubt && !text_equal(update->etag, model->etag) &&
-                          !(update->outcome_known && update->failure);
+    bool may_have_grown = update->in_doubt && !text_equal(update->etag, model->etag);
 
     if (update->capacity && (model->capacity >= update->capacity || may_have_grown)) {
+        if (model->capacity < update->capacity && update->outcome_known)
+            text_set(&stop->cloud_failure, update->failure);
         stop->regrow = false;
         update->row.retired = true;
     } else if (!model->etag) {

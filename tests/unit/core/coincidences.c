@@ -135,6 +135,21 @@ static void test_deletion_hides_growth(void)
     g_assert_true(sim->growths == 1 && sim_node(sim, 5)->disk.probed);
 }
 
+static void test_reworded_drain_outlasts_the_upgrade(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.flaw = FLAW_LESS_MEMORY, .slurm_24 = true});
+
+    sim_upgrade(sim);
+    SimNode *node = sim_await_step(sim, STEP_APPLYING);
+
+    admin_drain(sim, node);
+    assert_settles(sim, "rolled-back");
+    sim_crash(sim, true);
+    sim_run(sim, HOUR_MS);
+    g_assert_true(node->marks.drained && g_str_has_prefix(node->marks.reason, "Low RealMemory"));
+    g_assert_null(sim_stop(sim, node));
+}
+
 /* Forward, a guest that is booting would be overdue. Back, nothing would happen for hours. */
 static void test_clock_is_set(void)
 {
@@ -176,5 +191,7 @@ int main(int argc, char **argv)
                     test_withdrawn_while_down);
     g_test_add_func("/core/coincidences/a-deletion-by-others-repeats-no-growth",
                     test_deletion_hides_growth);
+    g_test_add_func("/core/coincidences/no-repair-lifts-a-drain-that-slurm-has-reworded",
+                    test_reworded_drain_outlasts_the_upgrade);
     return g_test_run();
 }

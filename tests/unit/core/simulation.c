@@ -176,6 +176,15 @@ static void conclude(Sim *sim)
     sim_give_up(sim, "a person's decisions to end it all");
 }
 
+static bool boots_a_flawed_disk(const Sim *sim)
+{
+    EACH (const SimNode, node, sim->nodes) {
+        if (node->actual.exists && node->ordered && node->disk.flaw && !node->disk.admitted)
+            return true;
+    }
+    return false;
+}
+
 static void run_seed(unsigned seed, GHashTable *counts)
 {
     Setup setup = random_setup(seed);
@@ -210,6 +219,7 @@ static void run_seed(unsigned seed, GHashTable *counts)
     if (setup.managed && !sim->breached) {
         /* The pool may have been left on a flawed image, which no VM would boot from. */
         sim->setup.flaw = FLAW_NONE;
+        SIM_AWAIT(sim, !boots_a_flawed_disk(sim));
         trouble_cease(sim);
         pool_settle(sim);
     }

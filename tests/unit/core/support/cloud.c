@@ -51,6 +51,7 @@ SimNode *cloud_add(Sim *sim, SimSet *set)
     g_snprintf(node->instance_id, sizeof node->instance_id, "%d", set->last_instance++);
     node->number = (int)number;
     node->set = set;
+    set->etag++;
     node->actual = (Listed){.exists = true, .latest_model = true, .image = set->image};
     node->reported_image = set->image;
     node->disk = new_disk(sim, node, set->image);
@@ -67,6 +68,9 @@ SimNode *cloud_add(Sim *sim, SimSet *set)
 void cloud_delete(Sim *sim, SimNode *node)
 {
     sim_log(sim, "* somebody deletes %s", *node->name ? node->name : node->vm_id);
+    const PitStop *stop = sim->world ? sim_stop(sim, node) : NULL;
+
+    sim->removals += stop && stop->removing;
     node->set->etag += sim->setup.managed;
     node->actual.exists = false;
     node->wipe_ms = 0;

@@ -169,13 +169,15 @@ static bool may_be_faulty(const Sim *sim, const SimNode *node)
     return stop && stop->faulty;
 }
 
-/* To verify a held node at a person's word takes nothing more from its pool. */
+/* To verify a held node at a person's word takes nothing more from its pool, and nor does a
+ * canary's job that was under way on its partner when a person drained that. */
 static bool is_worked_on(const Sim *sim, const SimNode *node)
 {
     const PitStop *stop = node->probe ? sim_stop(sim, node) : NULL;
 
     return node->actual.state == INSTANCE_CHANGING ||
-           (stop && stop->step != STEP_CLOSING && stop->purpose != PURPOSE_VERIFY);
+           (stop && stop->step != STEP_CLOSING && !stop->drained &&
+            stop->purpose != PURPOSE_VERIFY);
 }
 
 void judge_tick(Sim *sim)

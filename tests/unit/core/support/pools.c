@@ -84,6 +84,10 @@ Supply *supply(const Sim *sim)
 
 static bool is_still(const Sim *sim)
 {
+    EACH (const SimNode, node, sim->nodes) {
+        if (node->actual.exists && sim->now_ms < node->up_ms)
+            return false;
+    }
     return queue_is_empty(sim) && sim->now_ms >= sim_away_until_ms(sim) &&
            !world_is_busy(sim->world) && !supply_is_halted(supply(sim), sim->now_ms);
 }

@@ -268,7 +268,6 @@ SimNode *power_make_vm(Sim *sim)
     vm->made_ms = sim->now_ms;
     vm->disk.flaw = sim->boot_flaw ? sim->boot_flaw : vm->disk.flaw;
     number_instance(sim, vm);
-    set->etag++;
     return vm;
 }
 

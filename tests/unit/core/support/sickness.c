@@ -82,9 +82,8 @@ void cloud_resize(Sim *sim, SimSet *set, int capacity)
     if (capacity != cloud_capacity(sim, set) + 1)
         judge_breach(sim, RULE_VMS, "%s has %d instances, and is given a capacity of %d", set->id,
                      cloud_capacity(sim, set), capacity);
-    if (++sim->growths > sim->deletions)
+    if (++sim->growths > sim->removals)
         judge_breach(sim, RULE_CRASHES, "%s grows by more than we have deleted", set->id);
-    set->etag++;
     cloud_add(sim, set)->was_sick = true;
 }
 

@@ -233,6 +233,7 @@ typedef struct {
     struct Storage *storage;
     World *world; /* the daemon's; a crash replaces it */
     int commits, crashes, disk_requests, checkups, deletions, growths;
+    int removals; /* VMs that went while we meant to replace them, whoever was first */
 
     /* The judge's. */
     GString *journal;
