@@ -44,7 +44,6 @@ ClusterInit *cluster_init_new(const char *reference, int line);
 void cluster_init_free(ClusterInit *project);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ClusterInit, cluster_init_free)
 
-bool block_is_node(const Block *block);
 /* "Slurm", "LSF" and so on; NULL if nothing says. */
 const char *cluster_scheduler(const Block *cluster);
 bool check_slurm(const Block *cluster, Error **err);

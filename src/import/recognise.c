@@ -38,11 +38,6 @@ bool value_is_on(const json_t *value)
     return datum_flag(value, &flag) && flag;
 }
 
-bool block_is_node(const Block *block)
-{
-    return text_equal(block->type, "node") || text_equal(block->type, "nodearray");
-}
-
 ClusterInit *cluster_init_new(const char *reference, int line)
 {
     const char *slash = strchr(reference, '/');

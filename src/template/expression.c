@@ -8,7 +8,6 @@
 
 #include "common/text.h"
 
-#define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 #define CHECK_IT "Check its brackets, commas and quotes."
 
 /* The loosest first. Within a level, no sign comes after one that it starts with. */

@@ -6,7 +6,6 @@
 #include "common/text.h"
 
 #define BLANKS " \t"
-#define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 
 /* The name in $Name or ${Name}, or NULL. Sets *end to what follows it. */
 static char *plain_reference(const char *at, const char **end)

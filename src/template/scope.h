@@ -9,6 +9,8 @@
 #include "template/outline.h"
 #include "template/template.h"
 
+#define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+
 enum { SCOPE_MAX_DEPTH = 100, SCOPE_MAX_VALUE_BYTES = 1 << 20 };
 
 typedef struct {

@@ -175,7 +175,7 @@ static bool merge(const Builder *builder, Layer *into, const Block *from)
     return true;
 }
 
-static bool is_node(const Block *block)
+bool block_is_node(const Block *block)
 {
     return text_equal(block->type, "node") || text_equal(block->type, "nodearray");
 }
@@ -262,15 +262,15 @@ static bool inherit(const Builder *builder, Layer *cluster)
     const Layer *array_defaults = layer_find(cluster, "nodearray", "defaults");
 
     EACH (Layer, node, cluster->block.blocks) {
-        if (is_node(&node->block) && !trace_lineage(builder, cluster, node, 0))
+        if (block_is_node(&node->block) && !trace_lineage(builder, cluster, node, 0))
             return false;
     }
     EACH (Layer, written, cluster->block.blocks) {
         const Block *block = &written->block;
 
-        if (!is_node(block))
+        if (!block_is_node(block))
             g_ptr_array_add(blocks, written);
-        if (!is_node(block) || is_abstract(block))
+        if (!block_is_node(block) || is_abstract(block))
             continue;
 
         Layer *node = layer_new(builder, block->type, block->name, block->line);

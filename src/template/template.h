@@ -53,6 +53,8 @@ json_t *template_read_parameters(const char *text, const char *path, Error **err
 /* These accept NULL, and give NULL if there is none. A NULL `name` finds the first of the type. */
 const Block *block_find(const Block *parent, const char *type, const char *name);
 const Attribute *block_attribute(const Block *block, const char *key);
+/* Or a node array. */
+bool block_is_node(const Block *block);
 
 /* The attribute that decides a node's image, among ImageId, ImageName, Image, ImageUrl and
  * Azure.Publisher; or NULL. */
