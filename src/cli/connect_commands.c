@@ -26,7 +26,8 @@ static char *path_at_home(const json_t *access, const char *suffix)
     return g_strconcat(home, "/access/", json_text_at(access, "cluster"), suffix, NULL);
 }
 
-static bool write_file(const char *path, const char *text, Error **err)
+/* By a rename, as another ssh may be reading it. */
+static bool write_at_home(const char *path, const char *text, Error **err)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
@@ -53,7 +54,8 @@ static char *make_config(const json_t *access, Error **err)
                   key_file);
         return NULL;
     }
-    if (!write_file(keys_path, keys, err))
+    if (known_hosts ? !write_file(keys_path, keys, "--known-hosts", err)
+                    : !write_at_home(keys_path, keys, err))
         return NULL;
     return client_config_text(access, &(ClientSettings){account, key_file, keys_path, direct}, err);
 }
@@ -86,7 +88,7 @@ static char *write_config(const json_t *access, Error **err)
     g_autofree char *path = path_at_home(access, suffix);
     g_autofree char *text = ours ? g_strconcat(ours, USUAL_CONFIG, NULL) : NULL;
 
-    return text && write_file(path, text, err) ? g_steal_pointer(&path) : NULL;
+    return text && write_at_home(path, text, err) ? g_steal_pointer(&path) : NULL;
 }
 
 static int command_connect(const Invocation *call, Error **err)

@@ -14,18 +14,34 @@ char *path_absolute(const char *path)
     return !path || g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
 }
 
-bool write_new_file(const char *path, const char *text, Error **err)
+/* Leaves the cause in errno. */
+static bool put_text(const char *path, const char *mode, const char *text)
 {
-    FILE *file = fopen(path, "wxe");
+    FILE *file = fopen(path, mode);
     bool written = file && fputs(text, file) >= 0;
 
-    if (file && fclose(file) != 0)
-        written = false;
-    if (!written)
-        error_set(err, errno == EEXIST ? ERR_INVALID : ERR_FAILED,
-                  errno == EEXIST ? "Choose another name, or remove it first." : NULL,
-                  "cannot write %s: %s", path, g_strerror(errno));
-    return written;
+    return file && fclose(file) == 0 && written;
+}
+
+bool write_new_file(const char *path, const char *text, Error **err)
+{
+    if (put_text(path, "wxe", text))
+        return true;
+    error_set(err, errno == EEXIST ? ERR_INVALID : ERR_FAILED,
+              errno == EEXIST ? "Choose another name, or remove it first." : NULL,
+              "cannot write %s: %s", path, g_strerror(errno));
+    return false;
+}
+
+bool write_file(const char *path, const char *text, const char *option, Error **err)
+{
+    g_autofree char *remedy =
+        g_strdup_printf("Give %s a file in a folder that you can write.", option);
+
+    if (put_text(path, "we", text))
+        return true;
+    error_set(err, ERR_INVALID, remedy, "cannot write %s: %s", path, g_strerror(errno));
+    return false;
 }
 
 json_t *read_cluster_file(const char *given, Spec **spec, Error **err)

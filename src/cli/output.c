@@ -97,6 +97,16 @@ void say_findings(const char *label, const json_t *findings)
     }
 }
 
+bool output_finish(Error **err)
+{
+    fflush(stdout);
+    if (!ferror(stdout) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0)
+        return true;
+    error_set(err, ERR_FAILED, "Check that its disk has space. Anything else was done as usual.",
+              "cannot write all of standard output");
+    return false;
+}
+
 const char *shown(const json_t *object, const char *path)
 {
     const char *text = json_text_at(object, path);

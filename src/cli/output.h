@@ -18,6 +18,10 @@ void say_lines(const char *prefix, const json_t *lines);
 /* A list of {"cause","remedy"}, each behind the label. */
 void say_findings(const char *label, const json_t *findings);
 
+/* Flushes standard output, and is false if its file has not taken all that was printed. A pipe's
+ * reader may leave early. */
+bool output_finish(Error **err);
+
 /* The text at the path; "-" if there is none. */
 const char *shown(const json_t *object, const char *path);
 const char *plural(int64_t count);

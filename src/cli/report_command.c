@@ -1,10 +1,10 @@
 /* pitcrew report */
 #include "cli/cli.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/text.h"
 #include "report/report.h"
@@ -24,14 +24,12 @@ static const struct {
     {"html", ".html", report_html}, {"csv", ".csv", report_csv}, {"json", ".json", report_json}};
 
 /* By --format, or else --json, or else the file's ending. -1 if that is no format. */
-static int choose_format(const Options *options, Error **err)
+static int choose_format(const Options *options, const char *file, Error **err)
 {
-    const char *name = options->format                  ? options->format
-                       : options->json && !options->out ? "json"
-                                                        : NULL;
-    g_autofree char *out = g_ascii_strdown(options->out ? options->out : "", -1);
+    const char *name = options->format ? options->format : options->json && !file ? "json" : NULL;
+    g_autofree char *out = g_ascii_strdown(file ? file : "", -1);
 
-    if (options->json && !options->out && g_ascii_strcasecmp(name, "json") != 0) {
+    if (options->json && !file && g_ascii_strcasecmp(name, "json") != 0) {
         error_set(err, ERR_INVALID, "Keep one, or give --out.",
                   "--json and --format %.40s both want standard output", name);
         return -1;
@@ -47,32 +45,20 @@ static int choose_format(const Options *options, Error **err)
     return name ? -1 : 0;
 }
 
-/* In place, not by a rename: the path may be a device or a link. */
-static bool write_report(const char *text, const char *path, Error **err)
-{
-    FILE *file = path ? fopen(path, "we") : stdout;
-    bool written = file && fputs(text, file) != EOF;
-
-    if (file && (path ? fclose(file) : fflush(file)) == 0 && written)
-        return true;
-    error_set(err, ERR_INVALID, "Give --out a file in a folder that you can write.",
-              "cannot write the report to %s: %s", path ? path : "standard output",
-              g_strerror(errno));
-    return false;
-}
-
 int command_report(const Invocation *call, Error **err)
 {
     const Options *options = call->options;
     const char *out = text_equal(options->out, "-") ? NULL : options->out;
-    int format = choose_format(options, err);
+    int format = choose_format(options, out, err);
     g_autofree char *path = client_query("/report", "since", options->since);
     g_autoptr(json_t) report = format < 0 ? NULL : client_call(call->operands[0], path, NULL, err);
     g_autofree char *text = report ? FORMATS[format].render(report) : NULL;
 
-    if (!text || !write_report(text, out, err) || !out)
-        return EXIT_DONE;
-    if (options->json)
+    if (!text || (out && !write_file(out, text, "--out", err)))
+        return EXIT_FAILED;
+    if (!out)
+        fputs(text, stdout);
+    else if (options->json)
         say_json(report);
     else
         say("Saved the report on %zu node%s as %s.", json_array_size(json_at(report, "nodes")),

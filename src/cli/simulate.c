@@ -1,6 +1,7 @@
 /* pitcrew simulate: every strategy against one log of jobs. It needs no daemon. */
 #include "cli/cli.h"
 
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -257,7 +258,6 @@ static bool save_page(const Simulation *simulation, const json_t *report, const 
     g_autofree char *title =
         g_strdup_printf("Rollouts on %d node%s of %d core%s, under %s", options->nodes,
                         plural(options->nodes), options->cores, plural(options->cores), log);
-    g_autoptr(GError) write_error = NULL;
 
     for (unsigned i = 0; i < simulation->replays->len; i++)
         charts[i] = (Chart){STRATEGY_NAMES[i], simulation->replays->pdata[i]};
@@ -265,11 +265,7 @@ static bool save_page(const Simulation *simulation, const json_t *report, const 
     g_autofree char *page =
         chart_page(title, notes, charts, simulation->replays->len, options->nodes);
 
-    if (g_file_set_contents(path, page, -1, &write_error))
-        return true;
-    error_set(err, ERR_INVALID, "Give --html a file in a folder that you can write.",
-              "cannot save the chart: %s", write_error->message);
-    return false;
+    return write_file(path, page, "--html", err);
 }
 
 int command_simulate(const Invocation *call, Error **err)

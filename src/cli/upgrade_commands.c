@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/client.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "common/file.h"
 
@@ -31,13 +32,8 @@ static bool save_plan(const json_t *plan, const char *path, Error **err)
 {
     g_autofree char *text = json_format(plan, true);
     g_autofree char *lines = g_strconcat(text, "\n", NULL);
-    g_autoptr(GError) write_error = NULL;
 
-    if (g_file_set_contents(path, lines, -1, &write_error))
-        return true;
-    error_set(err, ERR_INVALID, "Give --out a file in a folder that you can write.",
-              "cannot save the plan: %s", write_error->message);
-    return false;
+    return write_file(path, lines, "--out", err);
 }
 
 int command_upgrade_plan(const Invocation *call, Error **err)
