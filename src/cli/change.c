@@ -8,6 +8,17 @@
 #include "cli/output.h"
 #include "common/text.h"
 
+void show_beforehand(const Options *options, void (*show)(const json_t *preview),
+                     const json_t *preview)
+{
+    if (!options->json)
+        show(preview);
+    else if (!options->yes && !options->dry_run)
+        say_aside(show, preview);
+    if (options->dry_run && !options->json)
+        say("This was a dry run; nothing was changed.");
+}
+
 bool confirm(const Options *options, Error **err)
 {
     char answer[16] = "";
@@ -52,12 +63,7 @@ json_t *change(const Invocation *call, const char *cluster, const char *path, js
             say("That was already asked for with this key, so it is not done again.");
         return g_steal_pointer(&preview);
     }
-    if (!options->json)
-        show(preview);
-    else if (!options->yes && !options->dry_run)
-        say_aside(show, preview);
-    if (options->dry_run && !options->json)
-        say("This was a dry run; nothing was changed.");
+    show_beforehand(options, show, preview);
     if (options->dry_run || json_bool_at(preview, "needless"))
         return g_steal_pointer(&preview);
     if (!confirm(options, err))

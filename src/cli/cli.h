@@ -45,7 +45,7 @@ typedef struct {
 /* Each ends with an empty one. */
 extern const Command FILE_COMMANDS[], LIFECYCLE_COMMANDS[], SCALE_COMMANDS[], HEAD_COMMANDS[],
     CONFIGURE_COMMANDS[], PEOPLE_COMMANDS[], SLURM_COMMANDS[], PROJECT_COMMANDS[],
-    CONNECT_COMMANDS[], COST_COMMANDS[], CYCLECLOUD_COMMANDS[], ACCESS_COMMANDS[];
+    CONNECT_COMMANDS[], COST_COMMANDS[], CYCLECLOUD_COMMANDS[], ACCESS_COMMANDS[], STATE_COMMANDS[];
 
 CommandFn command_actions;
 CommandFn command_validate, command_simulate;
@@ -61,6 +61,9 @@ CommandFn command_repair_status, command_repair_reset, command_jobs, command_not
     command_report;
 CommandFn command_hooks;
 
+/* Prints what would be done; with --json, only for a person who is about to be asked. */
+void show_beforehand(const Options *options, void (*show)(const json_t *preview),
+                     const json_t *preview);
 /* True with --yes, or if a person at the terminal agrees. */
 bool confirm(const Options *options, Error **err);
 
@@ -85,7 +88,8 @@ int look(const Invocation *call, const char *path, void (*show)(const json_t *re
 /* The values of --waive, split at commas. */
 json_t *waivers_of(const Options *options);
 
-/* plan_text.c, record_text.c */
+/* status_text.c, plan_text.c, record_text.c */
+void show_cluster_status(const json_t *status);
 void show_plan(const json_t *plan);
 void show_record(const json_t *record);
 

@@ -208,14 +208,10 @@ static int submit(const Invocation *call, const char *name, bool exists, json_t 
         return EXIT_FAILED;
     if (json_bool_at(report, "repeated"))
         return conclude(call, report, after_event, err);
-    if (!options->json)
-        show(report);
-    else if (stops)
+    if (options->json && stops)
         say_json(report);
-    else if (!options->yes)
-        say_aside(show, report);
-    if (options->dry_run && !options->json)
-        say("This was a dry run; nothing was changed.");
+    else
+        show_beforehand(options, show, report);
     if (stops)
         return refused ? EXIT_UNSAFE : EXIT_DONE;
     json_object_del(body, "dry_run");

@@ -8,7 +8,6 @@
 #include "cli/client.h"
 #include "cli/complete.h"
 #include "cli/output.h"
-#include "cli/state_commands.h"
 #include "common/each.h"
 #include "common/text.h"
 
@@ -339,6 +338,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 
     int status = run(argv + 1, &err);
 
+    if (!err && status == EXIT_DONE)
+        output_finish(&err);
     if (err && text_listed(argv, "--json")) {
         g_autoptr(json_t) failure = error_to_json(err);
 

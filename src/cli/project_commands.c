@@ -12,7 +12,6 @@
 /* Links are followed if it exists. */
 static char *absolute(const char *path)
 {
-
     char *real = realpath(path, NULL);
     char *whole = real ? g_strdup(real) : path_absolute(path);
 

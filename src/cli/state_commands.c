@@ -1,5 +1,6 @@
-/* The first two work on the home's files, so they need no daemon, and no secret crosses the API. */
-#include "cli/state_commands.h"
+/* backup, restore and cluster recover. The first two work on the home's files, so they need no
+ * daemon, and no secret crosses the API. */
+#include "cli/cli.h"
 
 #include <grp.h>
 #include <sys/stat.h>
@@ -8,10 +9,12 @@
 #include "cli/client.h"
 #include "cli/output.h"
 #include "common/clock.h"
+#include "common/each.h"
 #include "common/home.h"
 #include "common/text.h"
 #include "core/pitstop.h"
 #include "core/rollout.h"
+#include "core/service.h"
 #include "store/claim.h"
 #include "store/restore.h"
 #include "store/tree.h"
@@ -65,8 +68,13 @@ static json_t *describe(const Backup *backup, const char *path)
 static int command_backup(const Invocation *call, Error **err)
 {
     const char *path = call->operands[0];
-    g_autofree char *home = home_path();
+    g_autofree char *home = home_of_daemon();
 
+    if (text_equal(path, "-")) {
+        error_set(err, ERR_INVALID, "Name a file, and then copy that.",
+                  "a backup cannot go to standard output");
+        return EXIT_USAGE;
+    }
     if (call->options->dry_run) {
         g_autoptr(json_t) reply = json_pack("{so}", "file", json_text(path));
 
@@ -113,14 +121,15 @@ static void say_of_others(json_t *changes, char *const *names, char *const *but,
 
 static bool is_at_work(Store *store, const char *cluster)
 {
-    g_autoptr(json_t) stops =
-        store_rows(store, cluster, PIT_STOP_ROW.kind, &(RowQuery){.limit = 1}, NULL);
-    g_autoptr(json_t) rollouts =
-        store_rows(store, cluster, ROLLOUT_ROW.kind, &(RowQuery){.limit = 1}, NULL);
-    const json_t *stop = json_array_get(stops, 0), *rollout = json_array_get(rollouts, 0);
+    g_autoptr(World) world = world_new();
 
-    return (stop && !json_int_at(stop, "ended_ms") && !json_bool_at(stop, "retired")) ||
-           (rollout && !json_int_at(rollout, "ended_ms"));
+    store_load_world(store, cluster, world, NULL);
+    EACH (const PitStop, stop, world->stops) {
+        if (!stop->ended_ms)
+            return true;
+    }
+    return (world->rollout && !world->rollout->ended_ms) ||
+           (world->service && !world->service->ended_ms);
 }
 
 static json_t *plan_restore(const char *home, const Backup *backup)
@@ -149,13 +158,16 @@ static json_t *plan_restore(const char *home, const Backup *backup)
                   "Not in the backup, so forgotten, though their VMs run on: %s.");
     say_of_others(changes, clusters, NULL,
                   "Only watched, until `pitcrew cluster recover` is run for each: %s.");
-    if (keep_tokens)
+    if (keep_tokens) {
         say_of_others(changes, tokens, NULL,
                       "These tokens work again, even if they were revoked since: %s.");
-    else
+        say_of_others(changes, present_tokens, tokens,
+                      "These tokens are not in the backup, and stop working: %s.");
+    } else {
         say_of_others(changes, tokens, present_tokens,
                       "These tokens may have been revoked, and come back only with "
                       "--keep-tokens: %s.");
+    }
     if (!text_equal(backup->host, g_get_host_name()))
         json_append_textf(changes, "Make sure that no daemon still runs on %s.", backup->host);
     return changes;
@@ -247,7 +259,7 @@ static bool restore(const Invocation *call, const char *home, const Backup *back
 static int command_restore(const Invocation *call, Error **err)
 {
     const Options *options = call->options;
-    g_autofree char *home = home_path();
+    g_autofree char *home = home_of_daemon();
     g_autoptr(Backup) backup = backup_open(call->operands[0], err);
 
     umask(077);
@@ -257,12 +269,7 @@ static int command_restore(const Invocation *call, Error **err)
     g_autoptr(json_t) reply = describe(backup, call->operands[0]);
 
     json_object_set_new(reply, "changes", plan_restore(home, backup));
-    if (!options->json)
-        show_changes(reply);
-    else if (!options->yes && !options->dry_run)
-        say_aside(show_changes, reply);
-    if (options->dry_run && !options->json)
-        say("This was a dry run; nothing was changed.");
+    show_beforehand(options, show_changes, reply);
     if (!options->dry_run && !(confirm(options, err) && restore(call, home, backup, reply, err)))
         return EXIT_FAILED;
     if (options->json)

@@ -1,6 +1,6 @@
-#include "cli/status_text.h"
-
+/* A cluster's status, for people. */
 #include "cli/cli.h"
+
 #include "cli/output.h"
 #include "common/clock.h"
 #include "common/hostlist.h"
@@ -120,7 +120,7 @@ static void show_setup(const json_t *machines, const char *cluster)
             failures, cluster);
 }
 
-void show_status(const json_t *status)
+void show_cluster_status(const json_t *status)
 {
     say("Cluster %s: %s, Slurm %s", shown(status, "name"), shown(status, "state"),
         shown(status, "slurm_version"));

@@ -5,7 +5,6 @@
 
 #include "cli/client.h"
 #include "cli/output.h"
-#include "cli/status_text.h"
 #include "common/text.h"
 
 static void show_doctor(const json_t *report)
@@ -32,7 +31,7 @@ int command_doctor(const Invocation *call, Error **err)
 
 int command_status(const Invocation *call, Error **err)
 {
-    return look(call, "/status?fresh=true", show_status, err);
+    return look(call, "/status?fresh=true", show_cluster_status, err);
 }
 
 static void show_drift(const json_t *drift)
@@ -82,9 +81,8 @@ int command_events(const Invocation *call, Error **err)
     g_autofree char *path = client_query("/events", "limit", options->limit);
     int64_t after = 0;
 
-    if (!options->follow) {
+    if (!options->follow)
         return look(call, path, show_events, err);
-    }
     if (!latest_event(call->operands[0], &after, err))
         return EXIT_FAILED;
     for (json_t *events = client_call(call->operands[0], path, NULL, err); events;
