@@ -54,6 +54,7 @@ static const Field FIELDS[] = {
     FIELD(PitStop, ended_ms, INT64),
     FIELD(PitStop, emptied_ms, INT64),
     FIELD(PitStop, troubled_ms, INT64),
+    FIELD(PitStop, silent_ms, INT64),
     FIELD(PitStop, missing_ms, INT64),
     CLOSURE_FIELDS(PitStop, closure),
     PROBE_FIELDS(PitStop, probe),
@@ -151,6 +152,15 @@ bool scene_troubled_for(const Scene *scene, int64_t observed_ms, int64_t duratio
     if (!scene->stop->troubled_ms)
         scene->stop->troubled_ms = observed_ms;
     return observed_ms - scene->stop->troubled_ms >= duration_ms && may_blame(scene, observed_ms);
+}
+
+bool scene_stays_silent(const Scene *scene, const Guest *guest)
+{
+    PitStop *stop = scene->stop;
+
+    if (!guest->error || stop->silent_ms < stop->since_ms)
+        stop->silent_ms = guest->error ? guest->asked_ms : 0;
+    return guest->error && guest->asked_ms - stop->silent_ms >= scene->timing->outcome_grace_ms;
 }
 
 void pitstop_enlist(PitStop *stop, World *world)

@@ -118,6 +118,7 @@ struct PitStop {
     int64_t started_ms, since_ms, deadline_ms, ended_ms;
     int64_t emptied_ms;  /* when its baseline began, until it is sent; or 0 */
     int64_t troubled_ms; /* since when something has been wrong that may yet pass */
+    int64_t silent_ms;   /* since when no visit has been answered */
     int64_t missing_ms;  /* the first listing that lacked the VM */
     Closure closure;
     Probe probe;

@@ -229,6 +229,7 @@ void step_baseline(Scene *scene)
     }
     g_autofree char *forbidden = objection(scene, guest);
     g_autofree char *wrong = forbidden ? NULL : trouble(scene, guest);
+    bool stays_silent = scene_stays_silent(scene, guest);
 
     if (!guest->error && (forbidden || health_find(scene->pass->world, stop->vm_id)))
         health_note_identity(health_of(scene->pass, scene->machine), guest);
@@ -236,7 +237,8 @@ void step_baseline(Scene *scene)
         give_up(scene, CHECK_IDENTITY, forbidden);
     } else if (!wrong || is_past_waiting(scene, guest)) {
         accept_baseline(scene, guest);
-    } else if (!scene_troubled_for(scene, guest->asked_ms, scene->timing->outcome_grace_ms)) {
+    } else if (!scene_troubled_for(scene, guest->asked_ms, scene->timing->outcome_grace_ms) ||
+               (guest->error && !stays_silent)) {
         text_set(&stop->why, wrong);
     } else if (!upgrading && guest->error && guest->error->kind != ERR_UNSAFE) {
         /* That it does not answer may be the very reason for the rollback or the repair. */

@@ -19,6 +19,9 @@ void stop_conclude(PitStop *stop, Pass *pass, StopOutcome outcome, const char *f
 bool scene_overdue(const Scene *scene, int64_t observed_ms);
 /* Whether a trouble that was observed at that time has lasted so long. */
 bool scene_troubled_for(const Scene *scene, int64_t observed_ms, int64_t duration_ms);
+/* Whether the guest has not answered for a while, since one visit may just have been lost. It is to
+ * be shown every answer of a step. */
+bool scene_stays_silent(const Scene *scene, const Guest *guest);
 
 /* pitstop_prepare.c: up to the wipe */
 void step_closing(Scene *scene);

@@ -37,21 +37,22 @@ void scene_try_again(Scene *scene, const char *why)
                      "%s after %d requests", why, stop->requests);
 }
 
-static void see_silence(Scene *scene, const Guest *guest)
+static void see_silence(Scene *scene, const Guest *guest, bool lasting)
 {
     PitStop *stop = scene->stop;
     bool restoring = stop->purpose == PURPOSE_RESTORE;
     bool model_applied = image_equal(scene->machine->instance->image, stop->image);
     /* A disk that never answered cannot show that it is still there. But the request has not
      * replaced it if the model was not applied, nor if that alone was not enough last time.
-     * One that has answered gets its full time, since a single visit may just have been lost. */
+     * One that has answered gets its full time. */
     bool was_not_enough = stop->reimaged && !stop->reimaging &&
                           (stop->was_owed || scene_overdue(scene, guest->asked_ms));
     bool not_replaced = restoring && (!model_applied || was_not_enough);
     bool provisioning_failed =
         stop->cloud_failure && scene->machine->instance->state == INSTANCE_FAILED;
 
-    if ((not_replaced || provisioning_failed) && scene_request_is_spent(scene, guest->asked_ms)) {
+    if (lasting && (not_replaced || provisioning_failed) &&
+        scene_request_is_spent(scene, guest->asked_ms)) {
         if (not_replaced)
             scene_try_again(scene, "the old image has not been restored");
         else
@@ -116,8 +117,11 @@ void step_booting(Scene *scene)
 
     if (!guest || stop_awaits_reboot(scene, guest))
         return;
+
+    bool stays_silent = scene_stays_silent(scene, guest);
+
     if (guest->error) {
-        see_silence(scene, guest);
+        see_silence(scene, guest, stays_silent);
         return;
     }
     bool ours = text_equal(guest->vm_id, stop->vm_id);

@@ -40,9 +40,10 @@ struct Berth {
     int64_t since_ms, troubled_ms;
     int64_t missing_ms; /* the first listing that lacked its VM, or showed it stopped */
 
-    int64_t order;    /* the update that is making or deleting its VM, or 0 */
-    int64_t ended_ms; /* when the latest such update was over, or 0 */
-    char *refusal;    /* why it failed */
+    int64_t order;     /* the update that is making or deleting its VM, or 0 */
+    int64_t ended_ms;  /* when the latest such update was over, or 0 */
+    char *refusal;     /* why it failed */
+    bool may_yet_come; /* an earlier attempt was never answered */
     int deletions;
     bool replaces;   /* a VM that a repair has deleted. The repair's pit stop admits it. */
     bool abandoned;  /* its node no longer waits, so whatever comes is deleted */

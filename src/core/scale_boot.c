@@ -114,7 +114,7 @@ static void step_ordered(Berth *berth, Yard *yard)
     int64_t waited_ms = set->listed_ms - berth->ended_ms;
     bool graced = waited_ms >= timing->outcome_grace_ms;
     bool hopeless = berth->refusal
-                        ? graced || all_are_listed(yard)
+                        ? graced || (all_are_listed(yard) && !berth->may_yet_come)
                         : waited_ms >= timing->cloud_timeout_ms || (graced && all_are_listed(yard));
 
     if (!berth->abandoned && (berth->refusal || hopeless))

@@ -70,8 +70,10 @@ static void end(Queue *queue, const char *failure)
 {
     g_autoptr(GPtrArray) berths = served(queue);
 
-    EACH (Berth, berth, berths)
+    EACH (Berth, berth, berths) {
+        berth->may_yet_come = queue->update->in_doubt;
         berth_request_ended(berth, queue->pass, failure);
+    }
     queue->update->row.retired = true;
 }
 

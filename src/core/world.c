@@ -514,6 +514,10 @@ void world_mark_saved(World *world, GPtrArray *rows)
 
 bool world_is_busy(const World *world)
 {
+    EACH (const SetView, set, world->sets) {
+        if (set->update)
+            return true;
+    }
     return world->stops->len > 0 || world->repairs->len > 0 || world->group || world->shelter ||
            rollout_is_live(world->rollout) || service_is_live(world->service) ||
            scale_is_busy(world);

@@ -71,7 +71,7 @@ void cloud_delete(Sim *sim, SimNode *node)
     const PitStop *stop = sim->world ? sim_stop(sim, node) : NULL;
 
     sim->removals += stop && stop->removing;
-    node->set->etag += sim->setup.managed;
+    node->set->etag++;
     node->actual.exists = false;
     node->wipe_ms = 0;
     if (!sim->setup.listing_lag_ms)

@@ -204,11 +204,21 @@ void judge_tick(Sim *sim)
                      sim->setup.budget);
 }
 
+/* A new VM is Slurm's node only once its pit stop has admitted it. */
+static bool is_accounted_for(const Sim *sim, const SimNode *node)
+{
+    EACH (const PitStop, stop, sim->setup.managed ? sim->world->stops : NULL) {
+        if (stop->waits && text_equal(stop->node, node->name))
+            return true;
+    }
+    return node->joined && sim_stop(sim, node);
+}
+
 static void judge_node_at_rest(Sim *sim, const SimNode *node, Result result)
 {
     const Marks *marks = &node->marks;
     bool closed = marks->drained || marks->down;
-    bool told = sim_stop(sim, node) != NULL;
+    bool told = is_accounted_for(sim, node);
     bool is_ours = node->actual.exists && !told && node->disk.ours;
     /* Bars come and go with a pool's shortages, and pool_settle() judges them. */
     bool has_our_drain = marks->drained && g_str_has_prefix(marks->reason, "pitcrew") &&
@@ -242,6 +252,8 @@ static void judge_model_at_rest(Sim *sim, const SimSet *set, const Rollout *roll
         if (lock->stuck)
             return;
     }
+    if (set->may_lose_their_image && set->image == OLD_IMAGE && !done)
+        return;
     if (set->image == NEW_IMAGE ? !done && !may_be_new
                                 : set->image != fallback || (done && !set->their_image))
         sim_breach(sim, "the model of %s is left on %s", set->id, set->image);

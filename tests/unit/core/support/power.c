@@ -112,7 +112,7 @@ bool power_accepts(Sim *sim, SimNode *node)
         return false;
     if (node->marks.power == POWER_RISING && node->made_ms >= node->marks.power_ms) {
         node->marks.power = POWER_ON;
-        node->configuring = false;
+        node->configuring &= node->disk.flaw == FLAW_LESS_MEMORY; /* Slurm starts nothing on it */
         node->job_started_ms = sim->now_ms;
         judge_user_job(sim, node);
     }
@@ -139,7 +139,7 @@ static void hand_on(Sim *sim, SimNode *from, SimNode *to)
     to->claimed = from->claimed;
     to->was_sick = from->was_sick;
     from->marks = from->saved_marks = (Marks){0};
-    from->joined = from->configuring = from->their_drain = false;
+    from->joined = from->configuring = from->their_drain = from->disk.admitted = false;
     from->job_ends_ms = from->number = 0;
     *from->name = '\0';
     g_ptr_array_find(sim->nodes, to, &place);

@@ -65,7 +65,8 @@ typedef struct {
     char id[32];
     const char *image;
     const char *their_image; /* the last that somebody else gave the model */
-    bool automatic;          /* its upgrade mode */
+    bool may_lose_their_image;
+    bool automatic; /* its upgrade mode */
     int etag, settings, last_instance;
     int64_t busy_until_ms, next_write_ms;
 } SimSet;
