@@ -151,9 +151,12 @@ static void accept_baseline(Scene *scene, const Guest *guest)
     PitStop *stop = scene->stop;
 
     text_set(&stop->disk, guest->disk_id);
-    text_set(&stop->disk_image, guest->image);
-    row_set_list(&stop->mounts, guest->mounts);
-    row_set_json(&stop->before, evidence_folded(guest));
+    /* What an earlier wipe or reboot has broken must not become the standard. */
+    if (stop->purpose != PURPOSE_REPAIR || !stop->touched || !stop->disk_image) {
+        text_set(&stop->disk_image, guest->image);
+        row_set_list(&stop->mounts, guest->mounts);
+        row_set_json(&stop->before, evidence_folded(guest));
+    }
     if (stop->purpose == PURPOSE_UPGRADE)
         text_set(&stop->first_disk, guest->disk_id);
 

@@ -104,7 +104,7 @@ void stop_begin_repair(Scene *scene)
     else if (stop->remedy != REMEDY_REPLACE || stop->removing)
         stop_enter(stop, scene->pass, STEP_BASELINE, "closed and empty; preparing to %s it",
                    REMEDY_NAMES[stop->remedy]);
-    else if (stop->faulty)
+    else if (stop->faulty || stop->suspect)
         stop_enter(stop, scene->pass, STEP_SAVING_LOGS, "saving its logs");
     else
         stop_conclude(stop, scene->pass, OUTCOME_SKIPPED, "it was not reimaged: %s", doubt);

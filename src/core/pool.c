@@ -54,6 +54,9 @@ Obstacle pool_obstacle(const World *world, const Machine *machine, bool take_ove
         return because(OBSTACLE_REPAIR, why, "it is held: %s", stop->why);
     if (stop && stop->step == STEP_HELD)
         return because(OBSTACLE_THEIRS, why, "it is held: %s", stop->why);
+    if (stop && stop->step == STEP_OPENED && stop->purpose == PURPOSE_REPAIR &&
+        !stop->closure.their_reason)
+        return because(OBSTACLE_REPAIR, why, "its repair has just ended");
     if (stop && stop->purpose == PURPOSE_REPAIR)
         return because(stop->closure.their_reason || breaker_is_open(world) ? OBSTACLE_THEIRS
                                                                             : OBSTACLE_REPAIR,

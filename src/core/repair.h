@@ -75,7 +75,7 @@ void repair_fault(Pass *pass, const Machine *machine, const Check *finding, json
 void repair_event(Pass *pass, const Machine *machine, const CloudEvent *event);
 
 /* Whether a person may ask for REMEDY_REBOOT, REMEDY_REIMAGE or REMEDY_REPLACE, whatever the mode.
- * The node waits for its jobs, and for a place in the budget. It may be one that a repair holds. */
+ * The node waits for its jobs, and for a place in the budget. It may be a held one. */
 bool repair_may_request(const Pass *pass, const Machine *machine, Remedy remedy, Error **err);
 /* Only if it may. */
 Repair *repair_request(Pass *pass, const Machine *machine, Remedy remedy, const char *who);

@@ -174,6 +174,7 @@ void repair_replace(Repair *repair, PitStop *stop, Pass *pass)
                 text_append(&other->siblings, successor->vm_id);
         }
         if (text_equal(successor->node->name, stop->node)) {
+            g_clear_pointer(&stop->failed_check, g_free);
             pitstop_move(stop, pass, successor);
         } else {
             let_go(stop, pass);

@@ -6,6 +6,11 @@
 #include "core/breaker.h"
 #include "core/casualty.h"
 #include "core/folded.h"
+#include "core/image.h"
+#include "core/rollout.h"
+#include "core/service.h"
+
+#define DELETE_BY_HAND "delete its instance in Azure, after which Pitcrew removes its marks."
 
 enum { LONGEST_COMPLAINT = 100 };
 
@@ -177,20 +182,61 @@ void repair_event(Pass *pass, const Machine *machine, const CloudEvent *event)
     repair_close(repair, pass, machine, REMEDY_NONE);
 }
 
+/* A repair ends by reopening the node on the image that it has. */
+static bool is_on_doubtful_image(const World *world, const Machine *machine, const PitStop *stop)
+{
+    const Rollout *rollout = world->rollout;
+    const char *image = machine->instance->image;
+
+    if (repair_image_is_unproven(world, image) ||
+        (stop->purpose == PURPOSE_RESTORE && !image_equal(image, stop->image)))
+        return true;
+    return rollout && stop->row.parent == rollout->row.id && !rollout->commits &&
+           image_equal(image, rollout->image);
+}
+
+/* Why a held node must stay as it is, or NULL. For g_free(). */
+static char *hold_obstacle(const World *world, const Machine *machine, const PitStop *stop,
+                           Remedy remedy, const char **advice)
+{
+    bool by_upgrade = !repair_of(world, machine->vm_id);
+
+    if (by_upgrade && is_on_doubtful_image(world, machine, stop)) {
+        *advice = "`pitcrew upgrade rollback` tries the old image again, and `pitcrew node resume` "
+                  "verifies it as it is. Or " DELETE_BY_HAND;
+        return g_strdup_printf("an upgrade holds it on %s, which is in doubt",
+                               image_version(machine->instance->image));
+    }
+    if (text_equal(stop->failed_check, CHECK_PAIR) && remedy != REMEDY_REPLACE) {
+        *advice = "Use `pitcrew node replace`. Or run such a job yourself, and then `pitcrew node "
+                  "resume --waive " CHECK_PAIR "`.";
+        return g_strdup("it failed a job across two nodes, which checks on one cannot rule out");
+    }
+    if (by_upgrade && (remedy == REMEDY_NONE || service_is_live(world->service))) {
+        *advice = "`pitcrew node resume` checks it in depth, and reopens it if it passes.";
+        return g_strdup_printf("an upgrade holds it (%s)", stop->why);
+    }
+    return NULL;
+}
+
 bool repair_may_request(const Pass *pass, const Machine *machine, Remedy remedy, Error **err)
 {
     const PitStop *stop = world_stop(pass->world, machine->vm_id);
     const Repair *repair = repair_of(pass->world, machine->vm_id);
+    bool held = stop && stop->step == STEP_HELD && (!repair || repair->stage == STAGE_HELD);
     g_autofree char *why = obstacle(machine);
     const char *advice = "`pitcrew doctor` and `pitcrew status` say more.";
 
-    if (!why && (repair || stop) &&
-        !(repair && repair->stage == STAGE_HELD && stop && stop->step == STEP_HELD)) {
+    if (!why && held) {
+        why = hold_obstacle(pass->world, machine, stop, remedy, &advice);
+    } else if (!why && (repair || stop)) {
         why = g_strdup_printf("it is in a pit stop (%s)", repair ? repair->why : stop->why);
         advice = "Wait for that to end; `pitcrew status` shows it.";
     }
     if (!why && remedy >= REMEDY_REIMAGE && (why = pitstop_image_doubt(pass->world, machine)))
-        advice = "That could change its image. Use `pitcrew upgrade` to choose one.";
+        advice = held ? "That could change its image. Bring it back with `pitcrew node reboot` or "
+                        "`node resume`, and then upgrade it. Or " DELETE_BY_HAND
+                      : "That could change its image. Use `pitcrew upgrade` to choose one.";
     if (why)
         error_set(err, ERR_UNSAFE, advice, "cannot %s %s: %s",
                   remedy == REMEDY_NONE ? "check" : REMEDY_NAMES[remedy], machine_name(machine),
@@ -198,14 +244,29 @@ bool repair_may_request(const Pass *pass, const Machine *machine, Remedy remedy,
     return !why;
 }
 
+/* The pit stop goes to a repair with its closure, and the upgrade's record keeps a copy. */
+static void take_from_upgrade(PitStop *stop, World *world)
+{
+    PitStop *copy = row_new(&PIT_STOP_ROW, ++world->last_id, stop->row.parent);
+    g_autoptr(json_t) body = row_to_json(&stop->row);
+
+    row_from_json(&copy->row, body, NULL);
+    copy->row.retired = true;
+    g_ptr_array_add(world->stops, copy);
+    stop->suspect = true;
+}
+
 static Repair *request(Pass *pass, const Machine *machine, Remedy remedy, int64_t group,
                        const char *who)
 {
     g_autofree char *detail = g_strdup_printf("asked for by %s", who);
-    Repair *held = repair_of(pass->world, machine->vm_id);
+    PitStop *held = world_stop(pass->world, machine->vm_id);
+    Repair *holder = repair_of(pass->world, machine->vm_id);
 
-    if (held)
-        repair_end(held, pass, CURE_WITHDRAWN, "%s; %s has taken it up", held->why, who);
+    if (holder)
+        repair_end(holder, pass, CURE_WITHDRAWN, "%s; %s has taken it up", holder->why, who);
+    else if (held)
+        take_from_upgrade(held, pass->world);
 
     Repair *repair = repair_new(
         pass, machine, CAUSE_REQUEST,

@@ -282,6 +282,13 @@ static bool has_sight(Rollout *rollout, Pass *pass)
     return seen && pass_sees_slurm(pass);
 }
 
+/* That a held node is verified again does not set a rollout in motion that had come to a stop. */
+static bool is_second_chance(const Rollout *rollout, const PitStop *stop)
+{
+    return rollout->idle && (rollout->halt == HALT_PAUSED || rollout->halt == HALT_FAILED) &&
+           stop->purpose == PURPOSE_VERIFY && !stop->fallback && stop->ended_ms;
+}
+
 /* Nothing of ours is in motion, and every reopening has been saved by the scheduler. */
 static bool is_quiet(const Rollout *rollout, Pass *pass)
 {
@@ -289,6 +296,7 @@ static bool is_quiet(const Rollout *rollout, Pass *pass)
 
     EACH (const PitStop, stop, pass->world->stops)
         quiet &= !rollout_owns(rollout, stop) || stop->step == STEP_HELD ||
+                 is_second_chance(rollout, stop) ||
                  (stop->step == STEP_READY && stop->detained && rollout->refusal &&
                   (rollout->halt == HALT_PAUSED || rollout->halt == HALT_FAILED)) ||
                  (rollout->phase == PHASE_CANARY && pitstop_is_parked(stop));

@@ -141,6 +141,9 @@ const char *rollout_queue(const Rollout *rollout, const World *world);
  * rolled-back, cancelled or failed. */
 const char *rollout_state(const Rollout *rollout);
 
+/* For how long nodes have stood idle because of it, until now. */
+int64_t rollout_lost_node_ms(const Rollout *rollout, int64_t now_ms);
+
 /* What people may ask. Each changes nothing if it fails, or if `pass` is NULL, which makes it a
  * question. */
 bool rollout_pause(Rollout *rollout, const char *who, Pass *pass, Error **err);

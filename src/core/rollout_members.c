@@ -169,11 +169,20 @@ static void hear_outcome(Rollout *rollout, Member *member, const PitStop *stop, 
     }
 }
 
+/* From here on it is like any member that a repair has. */
+static void lose_to_repair(const Rollout *rollout, Member *member, const PitStop *stop)
+{
+    member->state = image_equal(stop->image, rollout->image) ? MEMBER_UPGRADED : MEMBER_WAITING;
+    g_clear_pointer(&member->note, g_free);
+}
+
 void members_follow(Rollout *rollout, Pass *pass)
 {
     EACH (PitStop, stop, pass->world->stops) {
         Member *member = rollout_member(rollout, stop->vm_id);
 
+        if (member && member->state == MEMBER_HELD && stop->purpose == PURPOSE_REPAIR)
+            lose_to_repair(rollout, member, stop);
         if (!member || !rollout_owns(rollout, stop))
             continue;
         if (stop->failure && !stop->failure_heard)
@@ -251,7 +260,10 @@ static bool is_fit(Rollout *rollout, Member *member, const Machine *machine, Pas
         text_set(&why, ours ? "it is powering up or down" : "somebody else has made its VM");
     }
     *later = obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_THEIRS;
-    if (why || member->claimed)
+    /* A pit stop speaks for itself while it lasts, and a note of it would outlive it. */
+    if (obstacle == OBSTACLE_THEIRS || member->claimed)
+        text_set(&member->note, obstacle == OBSTACLE_THEIRS ? why : NULL);
+    else if (why && !world_stop(pass->world, machine->vm_id))
         text_set(&member->note, why);
     member->claimed = obstacle == OBSTACLE_THEIRS;
 

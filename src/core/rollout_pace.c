@@ -322,6 +322,12 @@ static int idle_share(const PitStop *stop, const World *world)
 
 /* The row keeps the rate of loss, so it is written only when that changes, and time for which the
  * daemon was away is counted too. */
+int64_t rollout_lost_node_ms(const Rollout *rollout, int64_t now_ms)
+{
+    return rollout->lost_node_ms +
+           rollout->losing * MAX(now_ms - rollout->losing_since_ms, 0) / WHOLE_NODE;
+}
+
 void rollout_account(Rollout *rollout, Pass *pass)
 {
     const World *world = pass->world;
@@ -345,8 +351,7 @@ void rollout_account(Rollout *rollout, Pass *pass)
         MAX(rollout->peak_unavailable, pool_charged(world, rollout->pool) - surplus);
     if (losing == rollout->losing)
         return;
-    rollout->lost_node_ms +=
-        rollout->losing * MAX(pass->now_ms - rollout->losing_since_ms, 0) / WHOLE_NODE;
+    rollout->lost_node_ms = rollout_lost_node_ms(rollout, pass->now_ms);
     rollout->losing = losing;
     rollout->losing_since_ms = pass->now_ms;
 }

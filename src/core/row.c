@@ -162,7 +162,7 @@ bool row_from_json(Row *row, const json_t *body, Error **err)
         json_t *value = json_object_get(body, field->name);
 
         if (value && !json_is_null(value) && !field_from_json(row, field, value)) {
-            error_set(err, ERR_FAILED, "Restore the state folder from a backup.",
+            error_set(err, ERR_FAILED, "Run `pitcrew restore` with the latest backup.",
                       "stored %s %" G_GINT64_FORMAT " has an unreadable \"%s\"", row->type->kind,
                       row->id, field->name);
             return false;

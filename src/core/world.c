@@ -411,7 +411,7 @@ bool world_load_row(World *world, const char *kind, int64_t id, int64_t parent, 
         return false;
     }
     if (!row || !place_row(world, row)) {
-        error_set(err, ERR_FAILED, "Restore the state folder from a backup.",
+        error_set(err, ERR_FAILED, "Run `pitcrew restore` with the latest backup.",
                   "stored %s %" G_GINT64_FORMAT " belongs to nothing", kind, id);
         row_free(row);
         return false;
@@ -462,9 +462,10 @@ static void drop_retired(GPtrArray *rows, GHashTable *index, size_t key)
 
     for (unsigned i = 0; i < rows->len; i++) {
         Row *row = rows->pdata[i];
+        const char *name = row->retired && index ? G_STRUCT_MEMBER(char *, row, key) : NULL;
 
-        if (row->retired && index && G_STRUCT_MEMBER(char *, row, key))
-            g_hash_table_remove(index, G_STRUCT_MEMBER(char *, row, key));
+        if (name && g_hash_table_lookup(index, name) == row)
+            g_hash_table_remove(index, name);
         if (!row->retired) {
             rows->pdata[i] = rows->pdata[kept];
             rows->pdata[kept++] = row;

@@ -5,6 +5,7 @@
 #include "core/folded.h"
 #include "core/image.h"
 #include "core/pool.h"
+#include "daemon/daemon.h"
 
 static bool is_gone(const World *world, const Member *member)
 {
@@ -155,7 +156,7 @@ static json_t *outcome_to_json(const Rollout *rollout)
 {
     static const char *const IN_PROPORTION[] = {"lost_gpu_hours", "cost"};
     const json_t *expected = json_at(rollout->plan, "forecast.expected");
-    double hours = (double)rollout->lost_node_ms / HOUR_MS;
+    double hours = (double)rollout_lost_node_ms(rollout, daemon_now_ms()) / HOUR_MS;
     double expected_hours = json_number_value(json_at(expected, "lost_node_hours"));
     json_t *finish = rollout->ended_ms
                          ? json_real((double)(rollout->ended_ms - rollout->started_ms) / HOUR_MS)

@@ -117,6 +117,25 @@ saved_logs() {
     is "2 1 1" wipes
 }
 
+# bats test_tags=full,once
+@test "a node that an upgrade holds shows as failing, and can be rebooted and reimaged" {
+    up --nodes 2
+    fault demo-hpc-1 bad-service after-reimage
+
+    run -1 upgrade 2.0.0
+    is fail jq -r '.nodes[0].health' <(pitcrew status demo --json)
+    run -1 pitcrew node reboot demo demo-hpc-1 --yes --wait
+    is_fenced demo-hpc-1
+
+    fault demo-hpc-1 clear
+    run -0 pitcrew node reimage demo demo-hpc-1 --yes --wait
+    nothing_is_closed
+    is pass jq -r '.nodes[0].health' <(pitcrew status demo --json)
+    is held record '.nodes[0].pit_stops[0].outcome'
+    run -0 steer resume
+    is "2.0.0 2.0.0" versions
+}
+
 # bats test_tags=full
 @test "a node that comes back with fewer CPUs stops the waves and is held" {
     up --nodes 4

@@ -85,6 +85,8 @@ static void test_verify_held_node(void)
 
     held->disk.flaw = held->flaw_on_any = FLAW_NONE;
     sim_order_verify(sim, held);
+    SIM_AWAIT(sim, !sim_stop(sim, held) || !sim->world->rollout->idle);
+    g_assert_cmpstr(rollout_state(sim->world->rollout), ==, "stopped");
     assert_settles(sim, "stopped");
     g_assert_null(sim_stop(sim, held));
     g_assert_cmpint(held->wipes, ==, 2);

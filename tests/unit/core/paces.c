@@ -210,6 +210,9 @@ static void test_cost(void)
     sim_run(sim, end_ms - SECOND_MS - sim->now_ms);
     g_assert_cmpint(sim->commits, ==, commits);
     idle_ms = (sim->now_ms - sim->world->rollout->approved_ms) / 2;
+    g_assert_cmpint(
+        ABS(rollout_lost_node_ms(sim->world->rollout, sim->now_ms) - before_ms - idle_ms), <,
+        MINUTE_MS);
     sim_crash(sim, true);
     while (rollout_is_live(sim->world->rollout) && !sim->breached) {
         sim_run(sim, SECOND_MS);

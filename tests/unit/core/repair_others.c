@@ -1,6 +1,8 @@
 /* Repairs beside upgrades, people's requests and one another. */
 #include "support/repairs.h"
 
+#include <string.h>
+
 static void test_during_rollout(void)
 {
     g_autoptr(Sim) sim = watched((Setup){.nodes = 6, .pace = PACE_FAST});
@@ -132,6 +134,106 @@ static void test_own_host(void)
     g_assert_true(node->reboots == 0 && node->wipes == 0);
 }
 
+static SimNode *hold_in_an_upgrade(Sim *sim)
+{
+    SimNode *node = sim_node(sim, 1);
+
+    node->flaw_on_any = FLAW_FAILED_CHECK;
+    sim_upgrade(sim);
+    assert_settles(sim, "stopped");
+    g_assert_cmpint(sim_stop(sim, node)->step, ==, STEP_HELD);
+    return node;
+}
+
+static void assert_refused(Sim *sim, const SimNode *node, Remedy remedy, const char *advice)
+{
+    g_autoptr(Error) err = NULL;
+
+    g_assert_false(repair_may_request(&(Pass){.world = sim->world},
+                                      world_machine(sim->world, node->vm_id), remedy, &err));
+    g_assert_nonnull(strstr(err->remedy, advice));
+}
+
+static void test_held_by_an_upgrade(void)
+{
+    for (Remedy remedy = REMEDY_REBOOT; remedy <= REMEDY_REPLACE; remedy++) {
+        g_autoptr(Sim) sim = watched((Setup){.policy.replace = true});
+        SimNode *node = hold_in_an_upgrade(sim);
+
+        node->flaw_on_any = FLAW_NONE;
+        if (remedy == REMEDY_REBOOT)
+            node->disk.flaw = FLAW_NONE;
+        request(sim, 1, remedy);
+        settle(sim);
+        g_assert_cmpuint(sim->world->stops->len, ==, 0);
+        g_assert_cmpint(node->reboots, ==, remedy == REMEDY_REBOOT);
+        g_assert_cmpint(node->wipes, ==, 2 + (remedy == REMEDY_REIMAGE));
+        g_assert_cmpint(sim->deletions, ==, remedy == REMEDY_REPLACE);
+        g_assert_cmpint(sim_count_on(sim, OLD_IMAGE), ==, 4);
+
+        g_assert_true(sim_command(sim, rollout_resume));
+        assert_settles(sim, "done");
+        g_assert_cmpint(sim_count_on(sim, NEW_IMAGE), ==, 4);
+    }
+}
+
+static void test_held_and_not_cured(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = hold_in_an_upgrade(sim);
+
+    request(sim, 1, REMEDY_REBOOT);
+    settle(sim);
+    g_assert_true(node->reboots == 1 && sim_stop(sim, node)->step == STEP_HELD);
+    g_assert_true(sim_command(sim, rollout_resume));
+    assert_settles(sim, "done");
+    assert_refused(sim, node, REMEDY_REIMAGE, "delete its instance");
+}
+
+static void test_held_and_model_changes(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = hold_in_an_upgrade(sim);
+
+    g_assert_true(sim_command(sim, rollout_cancel));
+    assert_settles(sim, "cancelled");
+    request(sim, 1, REMEDY_REIMAGE);
+    cloud_change_model(sim, node->set, THIRD_IMAGE);
+    settle(sim);
+    g_assert_true(node->wipes == 2 && sim_stop(sim, node)->step == STEP_HELD);
+}
+
+static void test_held_on_the_new_image(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.budget = 1, .flaw = FLAW_FAILED_CHECK});
+
+    sim_upgrade(sim);
+
+    const SimNode *node = sim_await_step(sim, STEP_CHECKING);
+
+    sim->disk_mishap = MISHAP_DENIED;
+    sim->disk_mishaps = 1000;
+    assert_settles(sim, "failed");
+    for (Remedy remedy = REMEDY_REBOOT; remedy <= REMEDY_REPLACE; remedy++)
+        assert_refused(sim, node, remedy, "upgrade rollback");
+    sim->disk_mishaps = 0;
+    g_assert_true(sim_command(sim, rollout_roll_back));
+    assert_settles(sim, "rolled-back");
+}
+
+static void test_upgrade_straight_after(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.flaw = FLAW_FAILED_CHECK});
+    const SimNode *node = sim_node(sim, 4);
+
+    request(sim, 4, REMEDY_REBOOT);
+    sim_await_step(sim, STEP_OPENED);
+    sim_upgrade(sim);
+    assert_settles(sim, "rolled-back");
+    g_assert_cmpint(node->wipes, ==, 0);
+    g_assert_cmpstr(rollout_member(sim->world->rollout, node->vm_id)->note, ==, NULL);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -146,5 +248,13 @@ int main(int argc, char **argv)
     g_test_add_func("/core/repair/two-replacements-make-two-vms", test_two_replacements);
     g_test_add_func("/core/repair/a-request-leaves-the-askers-drain", test_request_under_a_drain);
     g_test_add_func("/core/repair/never-restarts-our-own-host", test_own_host);
+    g_test_add_func("/core/repair/takes-over-an-upgrades-hold", test_held_by_an_upgrade);
+    g_test_add_func("/core/repair/holds-what-it-took-over-and-did-not-cure",
+                    test_held_and_not_cured);
+    g_test_add_func("/core/repair/a-skipped-reimage-reopens-no-held-node",
+                    test_held_and_model_changes);
+    g_test_add_func("/core/repair/leaves-a-failed-image-to-the-rollback",
+                    test_held_on_the_new_image);
+    g_test_add_func("/core/repair/leaves-no-note-on-a-later-upgrade", test_upgrade_straight_after);
     return g_test_run();
 }

@@ -65,9 +65,11 @@ function Figures({ upgrade, record }: { upgrade: Upgrade; record?: UpgradeRecord
 
 export function Progress({ cluster, upgrade }: { cluster: string; upgrade: Upgrade }) {
   // The record holds every node's evidence, so it is read less often the larger the pool.
+  const restMs = 1_000 + upgrade.counts.total * 20;
   const record = useLive<UpgradeRecord>(
     clusterPath(cluster, "/upgrade/record", { id: String(upgrade.id) }),
-    { restMs: 1_000 + upgrade.counts.total * 20 },
+    // Time is lost between events too.
+    { restMs, pollMs: upgrade.ended ? undefined : 5 * restMs },
   ).data;
   const another = useActions(cluster)("upgrade");
   const save = () =>
