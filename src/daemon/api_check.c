@@ -26,7 +26,7 @@ static json_t *verdict_on(const Request *request, const char *vm_id, int64_t sin
     const PitStop *stop = world_stop(world, vm_id);
 
     if (health && health->checked_ms >= since_ms) {
-        const char *result = health_result(health);
+        const char *result = health_result(health, NULL);
         g_autoptr(json_t) evidence = evidence_unfold(health->checks);
 
         return verdict_new(result, text_equal(result, "fail") ? NULL : health->trouble, evidence);

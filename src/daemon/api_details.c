@@ -9,6 +9,7 @@
 #include "core/scale.h"
 #include "daemon/cluster.h"
 #include "daemon/glance.h"
+#include "daemon/health_view.h"
 #include "daemon/named.h"
 #include "daemon/timeline.h"
 #include "spec/definition.h"
@@ -83,7 +84,7 @@ static json_t *node_detail(Request *request, Error **err)
     const Health *health = health_find(world, machine->vm_id);
 
     return json_pack("{so so? so so so so}", "name", json_text(machine_name(machine)), "evidence",
-                     evidence_unfold(health ? health->checks : NULL), "stages",
+                     health_evidence(health, world_stop(world, machine->vm_id)), "stages",
                      boot_stages(world, machine), "jobs", jobs_on(machine->node), "partitions",
                      json_strv(machine->node ? machine->node->partitions : NULL), "xids", xids);
 }

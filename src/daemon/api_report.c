@@ -75,10 +75,11 @@ static json_t *make_report(Request *request, Error **err)
 
     EACH (const Machine, machine, world->machines)
         json_array_append_new(nodes, report_node(machine, health_find(world, machine->vm_id),
+                                                 world_stop(world, machine->vm_id),
                                                  json_object_get(by_vm, machine->vm_id)));
     json_object_foreach (by_vm, vm_id, repairs) {
         if (!world_machine(world, vm_id))
-            json_array_append_new(nodes, report_node(NULL, NULL, repairs));
+            json_array_append_new(nodes, report_node(NULL, NULL, NULL, repairs));
     }
     return json_pack("{ss so so ss so}", "cluster", cluster->spec->name, "time", json_time(now_ms),
                      "since", json_time(now_ms - period_ms), "mode",

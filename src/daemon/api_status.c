@@ -78,7 +78,7 @@ static void write_entry(GString *out, const World *world, const Entry *entry)
     json_write_text(out, "pit_stop", stop ? STEP_NAMES[stop->step] : NULL);
     json_write_bool(out, "drained", stop && stop->drained);
     json_write_text(out, "note", note_on(entry, stop, repair, health));
-    json_write_text(out, "health", vm_id ? health_result(health) : NULL);
+    json_write_text(out, "health", vm_id ? health_result(health, stop) : NULL);
     json_write_text(out, "repair", repair ? STAGE_NAMES[repair->stage] : NULL);
     json_write_bool(out, "lemon", health && health->lemon);
     json_write_text(out, "host", health ? health->host : NULL);

@@ -15,8 +15,42 @@ json_t *row_as_stored(const Row *row)
     return body;
 }
 
-const char *health_result(const Health *health)
+/* And not at a person's wish, or because Slurm will not reopen it: the verdict quotes the check. */
+static bool is_held_for_a_check(const PitStop *stop)
 {
+    return stop && stop->step == STEP_HELD && stop->hold_check && stop->hold && stop->why &&
+           strstr(stop->why, stop->hold);
+}
+
+json_t *health_evidence(const Health *health, const PitStop *stop)
+{
+    json_t *routine = health ? health->checks : NULL;
+
+    if (!is_held_for_a_check(stop))
+        return evidence_unfold(routine);
+
+    /* What it showed before a wipe or a reboot is no evidence of how it is now. */
+    g_autoptr(json_t) found = evidence_unfold(stop->after || stop->touched ? stop->after : routine);
+    json_t *evidence = found ? json_copy(found) : json_object(), *checks = json_array();
+    json_t *failed =
+        json_pack("{ss ss ss}", "name", stop->hold_check, "status", "fail", "detail", stop->hold);
+
+    JSON_EACH (check, json_at(found, "checks")) {
+        if (!text_equal(json_text_at(check, "name"), stop->hold_check))
+            json_array_append(checks, check);
+        else
+            json_object_update_missing(failed, check);
+    }
+    json_array_insert_new(checks, 0, failed);
+    json_object_set_new(evidence, "checks", checks);
+    json_object_set_new(evidence, "time", json_time(stop->ended_ms));
+    return evidence;
+}
+
+const char *health_result(const Health *health, const PitStop *stop)
+{
+    if (is_held_for_a_check(stop))
+        return text_equal(stop->hold_check, CHECK_BOOT) ? "unreachable" : "fail";
     if (!health || !health->checked_ms)
         return "unchecked";
     return health->checks ? evidence_result(health->checks) : "unreachable";
@@ -159,16 +193,20 @@ static const json_t *earliest_with_a_result(const json_t *repairs)
     return NULL;
 }
 
-json_t *report_node(const Machine *machine, const Health *health, const json_t *repairs)
+json_t *report_node(const Machine *machine, const Health *health, const PitStop *stop,
+                    const json_t *repairs)
 {
     const json_t *earliest = earliest_with_a_result(repairs);
     const json_t *last = json_array_get(repairs, json_array_size(repairs) - 1);
     const json_t *verified = json_at(last, "new_vm_id") ? NULL : json_at(last, "final");
     bool checked_since = health && health->checked_ms > json_int_at(last, "ended_ms");
-    g_autoptr(json_t) latest = evidence_unfold(health ? health->checks : NULL);
-    const json_t *final = health && (checked_since || !verified) ? latest : verified;
+    /* A repair that holds it has told its own story. */
+    const PitStop *held =
+        is_held_for_a_check(stop) && !is(last, "stage", STAGE_NAMES[STAGE_HELD]) ? stop : NULL;
+    g_autoptr(json_t) latest = health_evidence(health, held);
+    const json_t *final = held || (health && (checked_since || !verified)) ? latest : verified;
     const char *result =
-        final && final == verified ? evidence_result(final) : health_result(health);
+        final && final == verified ? evidence_result(final) : health_result(health, held);
     g_autoptr(json_t) whole = with_deep_checks(final, verified);
     const json_t *first = earliest ? json_at(earliest, "first") : whole;
     const char *first_result = is(earliest, "cause", CAUSE_NAMES[CAUSE_FAULT]) ? "fail"
@@ -184,7 +222,8 @@ json_t *report_node(const Machine *machine, const Health *health, const json_t *
                      "pool", json_text(machine ? machine->set->pool : json_text_at(last, "pool")),
                      "vm_id", json_text(machine ? machine->vm_id : json_text_at(last, "vm_id")),
                      "host", json_text(host), "lemon", health && health->lemon, "first_result",
-                     first_result, "final_result", final_result(machine, last, result), "checked",
+                     first_result, "final_result",
+                     final_result(machine, last, held ? "held" : result), "checked",
                      json_text(json_text_at(final, "time")), "checks", compare_checks(first, whole),
                      "repairs", views);
 }

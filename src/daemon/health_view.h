@@ -5,13 +5,17 @@
  */
 #pragma once
 
+#include "core/pitstop.h"
 #include "core/repair.h"
 
 /* A live row in that form. */
 json_t *row_as_stored(const Row *row);
 
-/* The evidence_result() of a VM's latest check, or "unchecked", or "unreachable". Accepts NULL. */
-const char *health_result(const Health *health);
+/* A held node gets no routine checks, so what its pit stop found is the latest word on it. Either
+ * argument may be NULL. The first gives an evidence_result(), "unchecked" or "unreachable"; the
+ * second a new reference to unfolded evidence, or NULL. */
+const char *health_result(const Health *health, const PitStop *stop);
+json_t *health_evidence(const Health *health, const PitStop *stop);
 
 json_t *breaker_view(const World *world);
 json_t *repair_view(const json_t *repair);
@@ -20,4 +24,5 @@ json_t *upgrade_view(const json_t *pit_stop);
 
 /* One VM's part of the report: its checks at first and at last, and the repairs between. `repairs`
  * are stored rows, oldest first. `machine` is NULL if the VM has gone; there is then a repair. */
-json_t *report_node(const Machine *machine, const Health *health, const json_t *repairs);
+json_t *report_node(const Machine *machine, const Health *health, const PitStop *stop,
+                    const json_t *repairs);

@@ -130,7 +130,8 @@ static void add_machine(Sheet *sheet, const World *world, const Machine *machine
 
     add(sheet, NODES, 1, "pool", pool, "state", state_of(node), NULL);
     add(sheet, BY_IMAGE, 1, "pool", pool, "image", image ? image_version(image) : "unknown", NULL);
-    add(sheet, BY_HEALTH, 1, "pool", pool, "health", health_result(health), NULL);
+    add(sheet, BY_HEALTH, 1, "pool", pool, "health",
+        health_result(health, world_stop(world, machine->vm_id)), NULL);
     if (health && health->lemon)
         add(sheet, LEMONS, 1, NULL);
     if (node) {

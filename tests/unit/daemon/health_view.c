@@ -7,6 +7,7 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Casualty, row_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repair, row_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Health, row_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PitStop, row_free)
 
 static json_t *evidence_of(const char *gpu)
 {
@@ -100,7 +101,7 @@ static void test_report(const void *data)
 
     g_autoptr(json_t) repairs = c->repaired ? json_pack("[o]", row_as_stored(&repair->row)) : NULL;
     g_autoptr(json_t) node =
-        report_node(c->gone ? NULL : &machine, c->gone ? NULL : health, repairs);
+        report_node(c->gone ? NULL : &machine, c->gone ? NULL : health, NULL, repairs);
     const json_t *gpu = json_array_get(json_at(node, "checks"), 1);
 
     g_assert_cmpstr(json_text_at(node, "name"), ==, "gpu-1");
@@ -121,17 +122,54 @@ static void test_deep_checks_outlast_routine_ones(void)
     health->checks = evidence_of("skip");
 
     g_autoptr(json_t) repairs = json_pack("[o]", row_as_stored(&repair->row));
-    g_autoptr(json_t) node = report_node(NULL, health, repairs);
+    g_autoptr(json_t) node = report_node(NULL, health, NULL, repairs);
 
     g_assert_cmpstr(json_text_at(node, "first_result"), ==, "pass");
     g_assert_cmpstr(json_text_at(json_array_get(json_at(node, "checks"), 1), "final.status"), ==,
                     "pass");
 }
 
+static void test_held_node(void)
+{
+    g_autoptr(Health) health = row_new(&HEALTH_ROW, 1, 0);
+    g_autoptr(PitStop) stop = row_new(&PIT_STOP_ROW, 2, 0);
+
+    health->checked_ms = 1000;
+    health->checks = evidence_of("pass");
+    stop->step = STEP_HELD;
+    stop->touched = true;
+    text_set(&stop->why, "drained by user1");
+    g_assert_cmpstr(health_result(health, stop), ==, "pass");
+
+    text_set(&stop->hold_check, CHECK_BOOT);
+    text_set(&stop->hold, "it did not answer");
+    text_set(&stop->why, "the node is at fault (boot: it did not answer)");
+
+    g_autoptr(json_t) silent = health_evidence(health, stop);
+
+    g_assert_cmpstr(health_result(health, stop), ==, "unreachable");
+    g_assert_cmpuint(json_array_size(json_at(silent, "checks")), ==, 1);
+
+    text_set(&stop->hold_check, "gpu");
+    stop->after = evidence_of("pending");
+
+    g_autoptr(json_t) failing = health_evidence(health, stop);
+    g_autoptr(json_t) node = report_node(
+        &(Machine){.vm_id = "vm", .set = &(SetView){0}, .node = &(Node){.name = "gpu-1"}}, health,
+        stop, NULL);
+
+    g_assert_cmpstr(health_result(NULL, stop), ==, "fail");
+    g_assert_cmpuint(json_array_size(json_at(failing, "checks")), ==, 2);
+    g_assert_cmpstr(json_text_at(json_array_get(json_at(failing, "checks"), 0), "status"), ==,
+                    "fail");
+    g_assert_cmpstr(json_text_at(node, "final_result"), ==, "held");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/health-view/a-repair", test_repair);
+    g_test_add_func("/health-view/a-held-node-is-not-healthy", test_held_node);
     g_test_add_func("/health-view/a-failed-job", test_casualty);
     g_test_add_func("/health-view/deep-checks-outlast-routine-ones",
                     test_deep_checks_outlast_routine_ones);

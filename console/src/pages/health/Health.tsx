@@ -5,7 +5,7 @@ import { useLive } from "../../api/live";
 import type { FailedJob, Repairs, Status } from "../../api/types";
 import { label, number } from "../../lib/format";
 import { incidentsOf, isDrain } from "../../lib/incidents";
-import { healthLook } from "../../lib/looks";
+import { healthLook, STATE, stateLook } from "../../lib/looks";
 import { useTitle } from "../../lib/router";
 import { Empty, Figure, Loaded, Notice, Panel } from "../../ui/layout";
 import { NodeLink, Prose, State, When } from "../../ui/marks";
@@ -32,8 +32,8 @@ function Standing({ status, repairs }: { status: Status; repairs: Repairs }) {
   const up = status.nodes.filter((node) => node.vm_id);
   const passing = up.filter((node) => node.health === "pass").length;
   const failing = up.filter((node) => healthLook(node).tone === "bad").length;
-  const live = repairs.repairs.filter((repair) => !isDrain(repair));
-  const held = live.filter((repair) => repair.stage === "held").length;
+  const live = repairs.repairs.filter((repair) => !isDrain(repair) && repair.stage !== "held");
+  const held = status.nodes.filter((node) => stateLook(node) === STATE.held).length;
 
   return (
     <section class="panel" aria-label="Summary">
@@ -46,7 +46,7 @@ function Standing({ status, repairs }: { status: Status; repairs: Repairs }) {
             {number(failing)} failing or unreachable
           </a>
         </Figure>
-        <Figure name="Repairs under way" value={number(live.length - held)}>
+        <Figure name="Repairs under way" value={number(live.length)}>
           {number(held)} held for a person
         </Figure>
         <Figure name="Repair mode" value={label(mode)}>
