@@ -347,14 +347,17 @@ static bool resume(Cluster *cluster, Error **err)
         return false;
     cluster->passive |= cluster->doubt != NULL;
     if (spec->managed && !cluster->world->estate) {
-        error_set(err, ERR_FAILED, "Restore the state folder from a backup.",
+        error_set(err, ERR_FAILED, "Run `pitcrew restore` with the latest backup.",
                   "the record of cluster %s is incomplete", spec->name);
         return false;
     }
     if (spec->managed)
         cluster_find_scheduler(cluster);
     cluster_wake(cluster);
-    return (cluster->spool = spool_open(cluster, err)) && (cluster->kits = kits_open(cluster, err));
+    if (!(cluster->spool = spool_open(cluster, err)))
+        return false;
+    cluster->kits = kits_open(cluster);
+    return true;
 }
 
 Cluster *cluster_open(Daemon *daemon, const char *text, const char *path, bool trial, Error **err)

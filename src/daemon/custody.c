@@ -61,11 +61,20 @@ Store *custody_open(const char *home, bool after_trouble, Error **err)
     g_autoptr(Store) store = store_open(path, err);
 
     if (!store || (after_trouble && !store_has_room(store, err)) ||
-        !check_age(store, note.serial, err) ||
-        (note.trouble && !journal_outage(store, note.trouble, err)))
+        !check_age(store, note.serial, err))
         return NULL;
-    note_write(home, store_serial(store), NULL);
+    note_write(home, store_serial(store), note.trouble);
     return g_steal_pointer(&store);
+}
+
+bool custody_end_outage(const char *home, Store *store, Error **err)
+{
+    g_auto(Note) note = note_read(home);
+
+    if (note.trouble && !journal_outage(store, note.trouble, err))
+        return false;
+    note_write(home, store_serial(store), NULL);
+    return true;
 }
 
 static int64_t noted_serial;

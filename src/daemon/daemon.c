@@ -134,7 +134,8 @@ static bool load_state(Daemon *daemon, Error **err)
         return true;
     if (daemon->store)
         timekeeper_resume(daemon->store, daemon->boot_id);
-    if (daemon->store && clear_scratch(daemon, err) && load_clusters(daemon, err))
+    if (daemon->store && clear_scratch(daemon, err) && load_clusters(daemon, err) &&
+        custody_end_outage(daemon->home, daemon->store, err))
         return true;
     if (has_run)
         standby_enter(daemon, *err);

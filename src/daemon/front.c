@@ -22,7 +22,7 @@ enum { UNAUTHORIZED = 401, FORBIDDEN = 403, TOO_LARGE = 413, UNSUPPORTED_TYPE = 
 
 /* Each door has its own, so that nothing on the network can lock the administrator out. Over TCP
  * a body is in memory before its sender is known, so it may be less. */
-static const Limits LOCAL_LIMITS = {256, 64 << 10, 32 << 20, 30 * SECOND_MS, MINUTE_MS};
+const Limits LOCAL_LIMITS = {256, 64 << 10, 32 << 20, 30 * SECOND_MS, MINUTE_MS};
 static const Limits REMOTE_LIMITS = {256, 16 << 10, 4 << 20, 30 * SECOND_MS, MINUTE_MS};
 
 static const int STATUS_OF[] = {

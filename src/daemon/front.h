@@ -33,6 +33,9 @@ struct Api {
     int64_t opened_ms;
 };
 
+/* Of the Unix socket. */
+extern const Limits LOCAL_LIMITS;
+
 /* api_access.c. None of these waits, and no reply of theirs is stored, since some hold secrets. */
 extern const Route ACCESS_ROUTES[];
 Keyring *access_load(Store *store, Error **err);

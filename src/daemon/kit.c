@@ -14,7 +14,7 @@
 
 enum { SHORTEST_GAP_MS = 200, FAILURES_TO_GIVE_UP_ON = 2 };
 
-Kits *kits_open(Cluster *cluster, Error **err G_GNUC_UNUSED)
+Kits *kits_open(Cluster *cluster)
 {
     Kits *kits = g_new0(Kits, 1);
 

@@ -12,7 +12,7 @@
 
 typedef struct Kits Kits;
 
-Kits *kits_open(Cluster *cluster, Error **err);
+Kits *kits_open(Cluster *cluster);
 /* Only after the cluster's Ssh has been freed. */
 void kits_close(Kits *kits);
 

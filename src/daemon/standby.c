@@ -12,6 +12,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "daemon/custody.h"
+#include "daemon/front.h"
 #include "store/restore.h"
 #include "store/upkeep.h"
 #include "web/reply.h"
@@ -22,8 +23,6 @@
 #define GOES_ON "Nothing needs restarting: work then goes on by itself."
 
 enum { LEAST_PAUSE_MS = 2000, PAUSE_PER_WORK = 10, REAPING_TRIES = 200 };
-
-static const Limits LIMITS = {256, 64 << 10, 32 << 20, 30 * SECOND_MS, MINUTE_MS};
 
 static char *program;
 static Error *inherited;
@@ -179,9 +178,9 @@ static void keep_vigil(Vigil *vigil, int socket_fd)
     struct event *tick = event_new(vigil->loop, -1, EV_PERSIST, on_tick, vigil);
     struct event *terminate = evsignal_new(vigil->loop, SIGTERM, on_signal, vigil->loop);
     struct event *interrupt = evsignal_new(vigil->loop, SIGINT, on_signal, vigil->loop);
-    Server *server = socket_fd >= 0
-                         ? server_new(vigil->loop, socket_fd, NULL, &LIMITS, on_request, vigil)
-                         : NULL;
+    Server *server =
+        socket_fd >= 0 ? server_new(vigil->loop, socket_fd, NULL, &LOCAL_LIMITS, on_request, vigil)
+                       : NULL;
 
     event_add(tick, &(struct timeval){.tv_sec = 1});
     event_add(terminate, NULL);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,6 +71,35 @@ static bool sync_folder(const char *path, Error **err)
     return synced;
 }
 
+static bool copy_whole(int from, int to)
+{
+    ssize_t sent = 0;
+
+    while ((sent = sendfile(to, from, NULL, 1 << 30)) > 0)
+        continue;
+    return sent == 0 && fsync(to) == 0;
+}
+
+/* A crash leaves the file whole in at least one of the two places. */
+static bool move_across(const char *from, const char *to, const char *folder, Error **err)
+{
+    g_autofree char *draft = g_strconcat(to, ".moving", NULL);
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    int target =
+        source < 0 ? -1 : open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    bool copied = (target >= 0 && copy_whole(source, target) && rename(draft, to) == 0) ||
+                  tree_failed("move", from, err);
+
+    if (source >= 0)
+        close(source);
+    if (target >= 0)
+        close(target);
+    if (!copied)
+        unlink(draft);
+    return copied && sync_folder(folder, err) &&
+           (unlink(from) == 0 || tree_failed("remove", from, err));
+}
+
 bool tree_move(const char *from, const char *to, Error **err)
 {
     g_autofree char *folder = g_path_get_dirname(to);
@@ -78,5 +108,7 @@ bool tree_move(const char *from, const char *to, Error **err)
         return true;
     if (g_mkdir_with_parents(folder, 0700) != 0)
         return tree_failed("make", folder, err);
-    return rename(from, to) == 0 ? sync_folder(folder, err) : tree_failed("move", from, err);
+    if (rename(from, to) == 0)
+        return sync_folder(folder, err);
+    return errno == EXDEV ? move_across(from, to, folder, err) : tree_failed("move", from, err);
 }

@@ -10,7 +10,8 @@
 bool tree_list(const char *root, const char *name, GPtrArray *paths, Error **err);
 /* As much of it as can be. */
 void tree_remove(const char *path);
-/* Makes the folders above `to`. That `from` is absent is no failure. */
+/* Makes the folders above `to`. That `from` is absent is no failure. Only a plain file can go to
+ * another filesystem. */
 bool tree_move(const char *from, const char *to, Error **err);
 
 /* Sets *err from errno, and is false. */

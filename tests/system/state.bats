@@ -195,6 +195,22 @@ fill_the_disk() {
     eventually prints 1 sql "SELECT count(*) FROM events WHERE text LIKE '%so the cluster goes back to the hourly plan'"
 }
 
+@test "a cluster that cannot be loaded makes one outage, however often it is tried" {
+    records up 2
+    pitcrew node drain big big-hpc-1 --yes
+    sql "UPDATE operations SET kind = 'nonsense' WHERE kind = 'repair'"
+    rm "$PITCREW_HOME/state.db"
+    eventually stands_by "has been deleted or replaced while in use"
+    mv "$PITCREW_HOME"/state.db.rescued-* "$PITCREW_HOME/state.db"
+    eventually stands_by "belongs to nothing"
+    run -1 pitcrew cluster list
+    said "Run \`pitcrew restore\`"
+
+    sql "UPDATE operations SET kind = 'repair' WHERE kind = 'nonsense'"
+    eventually works
+    is 1 sql "SELECT count(*) FROM events WHERE kind = 'outage'"
+}
+
 @test "old history goes, and the record of an upgrade stays as it was" {
     local logs=$PITCREW_HOME/logs/big back=$((800 * 86400000)) before
     RECORDS_TIMING='closure_settle: 0, slurm_poll: 200ms, outcome_grace: 1s' records up 2

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/restore.h"
+#include "store/tree.h"
 #include "store/upkeep.h"
 #include "support/disk.h"
 
@@ -98,6 +99,30 @@ static void test_in_place(Rig *rig, const void *data G_GNUC_UNUSED)
     assert_file(rig->home, "keys/later", "later");
     assert_value(aside, "lab", "age", "[2]");
     assert_file(aside, "defaults.yaml", "new");
+}
+
+static void test_logs_elsewhere(Rig *rig, const void *data G_GNUC_UNUSED)
+{
+    g_autofree char *logs = g_build_filename(rig->home, "logs", NULL);
+    char elsewhere[] = "/dev/shm/pitcrew-test-XXXXXX";
+    struct stat here, there;
+
+    if (stat(rig->home, &here) != 0 || stat("/dev/shm", &there) != 0 ||
+        here.st_dev == there.st_dev || !g_mkdtemp(elsewhere)) {
+        g_test_skip("there is no second filesystem");
+        return;
+    }
+    g_assert_cmpint(symlink(elsewhere, logs), ==, 0);
+    put_file(rig->home, "logs/lab/node.log", "old");
+    g_assert_true(backup_write(rig->home, rig->backup, 1000, NULL));
+    put_file(rig->home, "logs/lab/node.log", "new");
+
+    g_autofree char *aside = restore(rig, rig->home, false, NULL);
+
+    g_assert_nonnull(aside);
+    assert_file(elsewhere, "lab/node.log", "old");
+    assert_file(aside, "logs/lab/node.log", "new");
+    tree_remove(elsewhere);
 }
 
 static void test_new_home(Rig *rig, const void *keep_tokens)
@@ -234,6 +259,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     disk_fail_at(0, false);
     ADD("a restore keeps what it replaces, and the present tokens", NULL, test_in_place);
+    ADD("its logs may be on another filesystem", NULL, test_logs_elsewhere);
     ADD("it is enough for a new home, which gets no tokens", NULL, test_new_home);
     ADD("unless they are asked for", "", test_new_home);
     ADD("one that is cut or altered is refused", NULL, test_spoiled);
