@@ -177,7 +177,14 @@ static char *replace(const char *text, const GPtrArray *unwanted, const char *li
 char *conf_with_line(const char *text, const char *line, Error **err)
 {
     g_autoptr(GPtrArray) settings = conf_settings(line, "--line", err);
+    g_autoptr(GString) joined = g_string_new(NULL);
+    const char *last = strrchr(line, '\n');
 
+    if (settings && conf_join_line(joined, last ? last + 1 : line)) {
+        error_set(err, ERR_INVALID, "Give the whole line at once, without the backslash.",
+                  "--line ends with a backslash, so Slurm would join the next line to it");
+        return NULL;
+    }
     return settings ? replace(text, settings, line) : NULL;
 }
 

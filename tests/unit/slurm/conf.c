@@ -230,6 +230,8 @@ static void test_editing_lines(void)
     g_assert_cmpstr(added, ==, "KillWait=9\n");
     g_assert_cmpstr(removed, ==, "# ours\nMinJobAge=1 KillWait=2\n");
     g_assert_null(conf_without_key(text, "Other", NULL));
+    g_assert_null(conf_with_line(text, "A=b\\", NULL));
+    g_assert_null(conf_with_line(text, "A=b \\ # why", NULL));
 }
 
 /* Whatever is accepted, the lines that we write for it set nothing else and swallow no other. */
