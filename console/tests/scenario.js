@@ -171,6 +171,12 @@ export class Person {
       for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
     });
     await this.audit();
+    await this.page.waitForFunction(() =>
+      [...document.querySelectorAll(".tabs [aria-current=page]")].every((tab) => {
+        const { left, right } = tab.getBoundingClientRect();
+        return left >= 0 && right <= innerWidth;
+      }),
+    );
     await this.page.emulateMedia({ colorScheme: "light" });
     await this.page.setViewportSize(desk);
   }

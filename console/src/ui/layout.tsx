@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Finding } from "../api/client";
 import type { Live } from "../api/live";
 import { NOTHING, shellLine } from "../lib/format";
@@ -99,15 +99,34 @@ export const Figure = (props: Parent & { name: string; value: ComponentChildren 
 );
 
 /** Links, so that each tab has a URL. */
-export const Tabs = (props: { name: string; tabs: Record<string, string>; current: string }) => (
-  <nav class="tabs" aria-label={props.name}>
-    {Object.entries(props.tabs).map(([title, href]) => (
-      <a key={title} href={href} aria-current={title === props.current && "page"} data-keep-scroll>
-        {title}
-      </a>
-    ))}
-  </nav>
-);
+export function Tabs(props: { name: string; tabs: Record<string, string>; current: string }) {
+  const { name, tabs, current } = props;
+  const strip = useRef<HTMLElement>(null);
+
+  // Only the strip is scrolled: scrollIntoView() would move the page too.
+  useLayoutEffect(() => {
+    const nav = strip.current;
+    if (!nav) return;
+    const centre = () => {
+      const tab = nav.querySelector("[aria-current=page]")?.getBoundingClientRect();
+      const whole = nav.getBoundingClientRect();
+      if (tab) nav.scrollLeft += (tab.left + tab.right - whole.left - whole.right) / 2;
+    };
+    const observer = new ResizeObserver(centre);
+    observer.observe(nav);
+    return () => observer.disconnect();
+  }, [current]);
+
+  return (
+    <nav class="tabs" aria-label={name} ref={strip}>
+      {Object.entries(tabs).map(([title, href]) => (
+        <a key={title} href={href} aria-current={title === current && "page"} data-keep-scroll>
+          {title}
+        </a>
+      ))}
+    </nav>
+  );
+}
 
 export const Listing = ({ name, children }: Parent & { name: string }) => (
   <pre class="listing" tabIndex={0} role="group" aria-label={name}>
