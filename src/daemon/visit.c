@@ -205,10 +205,24 @@ typedef struct {
     int pending;
 } Survey;
 
+/* A new disk gets its kit again, so what the kit keeps here is no loss. */
+static void overlook_kit(json_t *disk)
+{
+    static char *const KIT_PLACES[] = {"/etc/slurm", "/etc/munge", NULL};
+    json_t *places = json_object_get(disk, "places");
+
+    for (size_t i = json_array_size(places); i-- > 0;) {
+        if (text_listed(KIT_PLACES, json_text_at(json_array_get(places, i), "path")))
+            json_array_remove(places, i);
+    }
+}
+
 static void on_surveyed(Cluster *cluster, const char *vm_id, Guest *guest, void *arg)
 {
     Survey *survey = arg;
 
+    if (cluster->spec->managed)
+        overlook_kit(guest->disk);
     g_hash_table_insert(survey->guests, g_strdup(vm_id), guest);
     if (--survey->pending <= cluster->spec->ssh.fan_out)
         tasks_wake(cluster->daemon->tasks);
