@@ -1568,13 +1568,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required:
-                  [id, kind, state, why, asked_by, image, old_image, started, ended, live, holds_cluster,
-                   restarted, missed]
+                required: [state]
                 properties:
                   id: {type: integer}
                   kind: {type: string}
-                  state: {type: string}
+                  state: {type: string, description: 'If there has been none, `none`, and no other field is given'}
                   why: {type: [string, 'null']}
                   asked_by: {type: [string, 'null']}
                   image: {type: [string, 'null']}

@@ -133,7 +133,7 @@ const Command ACCESS_COMMANDS[] = {
      "Make a token for the API or the console", "prometheus --role viewer > token", TOKEN_FLAGS},
     {"token list", "", "json", token_list,
      "List the tokens, and who is signed in to the console", ""},
-    {"token revoke", "NAME", "json", token_revoke,
+    {"token revoke", "NAME", "yes json", token_revoke,
      "End a token, with the sessions that it began; or one session", "prometheus"},
     {0},
 };

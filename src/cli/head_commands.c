@@ -10,6 +10,10 @@ static char *family;
 
 static void show_service(const json_t *service)
 {
+    if (text_equal(shown(service, "state"), "none")) {
+        say("There has been no restart, and no upgrade of the scheduler or login nodes.");
+        return;
+    }
     say("%s %" G_GINT64_FORMAT ", asked for by %s: %s", shown(service, "kind"),
         json_int_at(service, "id"), shown(service, "asked_by"), shown(service, "state"));
     say("%s", shown(service, "why"));

@@ -127,7 +127,12 @@ static json_t *follow(const Invocation *call, json_t *first, int64_t after_event
 static void show_standing(const Invocation *call, const json_t *progress)
 {
     const char *name = shown(progress, "name");
+    bool deleting = text_equal(call->verb, "delete");
 
+    if (deleting && text_equal(shown(progress, "state"), "Terminated")) {
+        say("The record of cluster %s is being removed.", name);
+        return;
+    }
     if (text_equal(call->verb, "apply"))
         say("Cluster %s %s version %d of its definition.", name,
             call->options->wait ? "has" : "is moving to", (int)json_int_at(progress, "version"));
@@ -137,7 +142,8 @@ static void show_standing(const Invocation *call, const json_t *progress)
         say("Follow the work with `pitcrew events %s --follow`.", name);
     else if (text_equal(call->verb, "create"))
         say("Log in with `pitcrew connect %s`.", name);
-    show_remains(progress);
+    if (!deleting)
+        show_remains(progress);
 }
 
 static int judge_outcome(const Invocation *call, const json_t *progress, int64_t earlier_upgrade,

@@ -299,16 +299,11 @@ static json_t *service_to_json(const Service *service)
                      service->restarted, "missed", json_strv(service->missed));
 }
 
-static json_t *show(Request *request, Error **err)
+static json_t *show(Request *request, Error **err G_GNUC_UNUSED)
 {
     const Service *service = request->cluster->world->service;
 
-    if (service)
-        return service_to_json(service);
-    error_set(err, ERR_NOT_FOUND, NULL,
-              "%s has had no restart, and no upgrade of its scheduler or login nodes",
-              request->name);
-    return NULL;
+    return service ? service_to_json(service) : json_pack("{ss}", "state", "none");
 }
 
 static json_t *cancel(Request *request, Error **err)

@@ -164,7 +164,8 @@ reaches() {
     run -2 pitcrew cluster delete lab --yes </dev/null
     run -2 pitcrew cluster delete lab <<<lob
     state_is Terminated
-    pitcrew cluster delete lab --wait <<<lab
+    run -0 pitcrew cluster delete lab --wait <<<lab
+    [[ $output != *Kept:*Kept:* ]]
     state_is ""
     ask 4 "network: {subnet: $SUBSCRIPTION$SITE/subnets/hpc}"
     said "set scheduler.data_disk to"

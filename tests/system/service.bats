@@ -103,6 +103,7 @@ job_state() {
     too_new=pitcrew:sandbox:hpc-next:1.5.0
     create_lab "$(fixed_pool 1)"
     eventually prints 1 idle_nodes
+    is none service .state
     run -0 pitcrew upgrade plan lab --image 2.0.0
     [[ $output == *"OS disk is wiped"* && $output != */etc/slurm* && $output != */etc/munge* ]]
 

@@ -117,7 +117,7 @@ fill_the_disk() {
     pitcrew node drain big big-hpc-1 --yes
     pitcrew backup "$backup"
     is 600 stat -c %a "$backup"
-    pitcrew token revoke leaked
+    pitcrew token revoke leaked --yes
 
     rm "$PITCREW_HOME/state.db"
     eventually stands_by "has been deleted or replaced while in use"
