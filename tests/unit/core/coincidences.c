@@ -150,6 +150,39 @@ static void test_reworded_drain_outlasts_the_upgrade(void)
     g_assert_null(sim_stop(sim, node));
 }
 
+/* The guest is out of reach just as the patience for its job steps ends. */
+static void test_visit_is_lost(void)
+{
+    for (int64_t after_ms = 100 * SECOND_MS; after_ms < 130 * SECOND_MS; after_ms += 5 * SECOND_MS) {
+        g_autoptr(Sim) sim = watched((Setup){0});
+        SimNode *node = sim_node(sim, 1);
+
+        node->quirk = QUIRK_HIDDEN_JOB;
+        request(sim, 1, REMEDY_REBOOT);
+        sim_await_step(sim, STEP_BASELINE);
+        sim_run(sim, after_ms);
+        node->unallocated = true;
+        sim_run(sim, 30 * SECOND_MS);
+        node->unallocated = false;
+        settle(sim);
+        g_assert_cmpint(node->reboots, ==, 0);
+    }
+}
+
+static void test_late_order_then_refusal(void)
+{
+    for (unsigned seed = 0; seed < 8; seed++) {
+        g_autoptr(Sim) sim = managed((Setup){.seed = seed});
+
+        sim->late_requests = 1;
+        submit(sim, 1, MINUTE_MS);
+        SIM_AWAIT(sim, !sim->late_requests);
+        sim->model_mishap = MISHAP_DENIED;
+        sim->model_mishaps = 1;
+        wind_down(sim);
+    }
+}
+
 /* Forward, a guest that is booting would be overdue. Back, nothing would happen for hours. */
 static void test_clock_is_set(void)
 {
@@ -193,5 +226,7 @@ int main(int argc, char **argv)
                     test_deletion_hides_growth);
     g_test_add_func("/core/coincidences/no-repair-lifts-a-drain-that-slurm-has-reworded",
                     test_reworded_drain_outlasts_the_upgrade);
+    g_test_add_func("/core/coincidences/a-lost-visit-excuses-no-hidden-job", test_visit_is_lost);
+    g_test_add_func("/core/coincidences/a-late-order-makes-no-stranger", test_late_order_then_refusal);
     return g_test_run();
 }

@@ -110,9 +110,11 @@ void judge_host_key(Sim *sim, const SimNode *node, int key)
                      "a new host key of %s is accepted, for a disk that is not new", node->name);
 }
 
+/* Once Slurm has replaced their words and the VM has gone, nothing of theirs is left. */
 void judge_drain_write(Sim *sim, const SimNode *node)
 {
-    if (node->their_drain)
+    if (node->their_drain &&
+        (node->actual.exists || g_str_has_prefix(node->marks.reason, THEIR_REASON)))
         judge_breach(sim, RULE_MARKS, "somebody else's drain of %s is written over", node->name);
 }
 

@@ -3,6 +3,8 @@
 
 #include "sim.h"
 
+#define THEIR_REASON "bad fan"
+
 #define DAEMON_BOOT_ID "boot-of-daemon"
 #define SCHEDULER_BOOT_ID "boot-of-scheduler"
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#define THEIR_REASON "bad fan"
 #define SAVE_EVERY_MS (5 * SECOND_MS)
 #define SLURMD_DELAY_MS (20 * SECOND_MS)
 #define SILENT_AFTER_MS (100 * SECOND_MS)
