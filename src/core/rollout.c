@@ -11,8 +11,6 @@
 
 #define SETTLING "making sure that Slurm has saved every reopening, and Azure lists no new instance"
 
-enum { FIRST_WAVE = 2, WAVE_GROWTH = 4 };
-
 static const char *const PHASE_NAMES[] = {"canary",  "soaking",      "awaiting-approval",
                                           "rolling", "rolling-back", NULL};
 static const char *const HALT_NAMES[] = {"none", "paused", "stopped", "cancelled", NULL};

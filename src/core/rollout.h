@@ -23,6 +23,8 @@ typedef enum {
     MEMBER_HELD,
 } MemberState;
 
+enum { CANARIES = 2, FIRST_WAVE = 2, WAVE_GROWTH = 4 };
+
 /* One VM's part in a rollout. */
 typedef struct {
     Row row;
@@ -32,7 +34,8 @@ typedef struct {
     char *note;          /* why it is not upgraded */
     char *disk, *kernel; /* that it was verified on */
     bool canary;
-    bool claimed;       /* by somebody else, when its turn last came */
+    bool at_large; /* it arrived on the unproven image, and was skipped as it could not be closed */
+    bool claimed;  /* by somebody else, when its turn last came */
     int64_t arrived_ms; /* 0 if the plan knew it */
     int64_t stalled_ms; /* since when it has been unfit to start */
     int64_t heard_ms;   /* the end of the last pit stop that is accounted for here */

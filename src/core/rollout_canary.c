@@ -14,8 +14,6 @@
 #include "core/pool.h"
 #include "core/scale.h"
 
-enum { CANARIES = 2 };
-
 static bool is_at_work_behind_gate(const Rollout *rollout, const PitStop *stop)
 {
     return rollout_owns(rollout, stop) && stop->gated && !pitstop_is_parked(stop);

@@ -26,6 +26,7 @@ static const Field FIELDS[] = {
     FIELD(Member, disk, TEXT),
     FIELD(Member, kernel, TEXT),
     FIELD(Member, canary, BOOL),
+    FIELD(Member, at_large, BOOL),
     FIELD(Member, claimed, BOOL),
     FIELD(Member, arrived_ms, INT64),
     FIELD(Member, stalled_ms, INT64),
@@ -82,6 +83,7 @@ void members_reconsider(Rollout *rollout, const World *world)
         if (!machine || member->state != MEMBER_SKIPPED)
             continue;
         member->stalled_ms = 0;
+        member->at_large = false;
         if (!image_equal(machine->instance->image, rollout->image))
             member->state = MEMBER_WAITING;
         else
@@ -211,28 +213,36 @@ static PitStop *start(Rollout *rollout, Member *member, const Machine *machine, 
     return stop;
 }
 
+/* The time for which we could not see it does not count. */
 static bool has_stalled(Member *member, Pass *pass)
 {
+    const World *world = pass->world;
+
     if (!member->stalled_ms)
         member->stalled_ms = pass->now_ms;
-    return pass->world->slurm->asked_ms - member->stalled_ms >= pass->world->timing.boot_timeout_ms;
+    return world->slurm->asked_ms - MAX(member->stalled_ms, world->slurm_sighted_ms) >=
+           world->timing.boot_timeout_ms;
 }
 
 /* These may be faulty, so they are closed whatever the budget says, and even while halted. */
 void members_close_arrivals(Rollout *rollout, Pass *pass)
 {
     EACH (Member, member, rollout->members) {
-        const Machine *machine =
-            member->state == MEMBER_ARRIVED ? world_machine(pass->world, member->vm_id) : NULL;
+        bool is_unproven = member->state == MEMBER_ARRIVED ||
+                           (member->state == MEMBER_SKIPPED && member->at_large);
+        const Machine *machine = is_unproven ? world_machine(pass->world, member->vm_id) : NULL;
         bool undo = rollout->phase == PHASE_ROLLBACK && member->old_image;
 
         if (!machine || world_stop(pass->world, member->vm_id))
             continue;
         if (machine->node && machine->node->stays_up) {
+            member->state = MEMBER_ARRIVED;
+            member->at_large = false;
             start(rollout, member, machine, undo ? PURPOSE_RESTORE : PURPOSE_VERIFY, pass)
                 ->suspect = true;
-        } else if (has_stalled(member, pass)) {
+        } else if (member->state == MEMBER_ARRIVED && has_stalled(member, pass)) {
             member->state = MEMBER_SKIPPED;
+            member->at_large = true;
             text_set(&member->note,
                      machine->node
                          ? "it has the unproven image, and power saving forbids closing it"

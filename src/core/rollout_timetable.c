@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "common/each.h"
-
-enum { CANARIES = 2 };
+#include "core/rollout.h"
 
 typedef struct {
     const PaceRules *rules;

@@ -9,7 +9,7 @@
 #include "core/repair.h"
 #include "core/rollout.h"
 
-enum { CANARIES = 2, MOST_SETBACKS_FOR_CANARIES = 3 };
+enum { MOST_SETBACKS_FOR_CANARIES = 3 };
 
 Berth *scale_berth(const World *world, const char *vm_id)
 {

@@ -4,12 +4,12 @@
 #include "common/each.h"
 #include "common/text.h"
 #include "core/pace.h"
+#include "core/rollout.h"
 #include "sim/replay_farm.h"
 
 #define POLL_MS (5 * SECOND_MS)
 
 enum { MOST_NODES = 1000000, MOST_CORES = 100000 };
-enum { CANARIES = 2, FIRST_WAVE = 2, WAVE_GROWTH = 4 }; /* as in a rollout */
 
 typedef enum { GENTLE, BALANCED, FAST, WINDOW, ONE_AT_A_TIME, BATCHES, DRAIN_ALL } Strategy;
 

@@ -16,6 +16,7 @@
 #define REMEDY_ANOTHER "Give a whole file from `pitcrew backup`."
 
 enum { HASH_LENGTH = 64, SEAL_LENGTH = sizeof SEAL - 1 + HASH_LENGTH + 1 };
+enum { PIECE_BYTES = 1 << 20 };
 
 /* All that the daemon keeps in its home and cannot make again. */
 static char *const KEPT[] = {"defaults.yaml", "keys", "munge", "projects",
@@ -61,24 +62,34 @@ static bool seal(int fd, const char *path, Error **err)
            tree_failed("write", path, err);
 }
 
+/* In pieces, since SQLite takes no value of a gigabyte. The first is stored even if it is empty. */
 static bool pack_file(Store *copy, const char *home, const char *name, Error **err)
 {
     g_autofree char *path = g_build_filename(home, name, NULL);
-    g_autofree char *bytes = NULL;
+    g_autofree char *bytes = g_malloc(PIECE_BYTES);
     struct stat status;
-    gsize size = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     /* A log may have been pruned since it was listed. */
-    if (stat(path, &status) != 0 || !g_file_get_contents(path, &bytes, &size, NULL))
+    if (fd < 0)
         return errno == ENOENT || tree_failed("read", path, err);
 
-    sqlite3_stmt *insert = sql_prepare(copy, "INSERT INTO backup_files VALUES (?, ?, ?)", "si",
-                                       name, (int64_t)status.st_mtime);
+    ssize_t length = fstat(fd, &status) == 0 ? read(fd, bytes, PIECE_BYTES) : -1;
 
-    if (sqlite3_bind_blob64(insert, 3, bytes, size, SQLITE_STATIC) != SQLITE_OK)
-        sql_fail(copy);
-    sql_run(copy, insert);
-    return true;
+    for (int64_t at = 0; length > 0 || (length == 0 && at == 0);) {
+        sqlite3_stmt *insert = sql_prepare(copy, "INSERT INTO backup_files VALUES (?, ?, ?, ?)",
+                                           "sii", name, at, (int64_t)status.st_mtime);
+
+        if (sqlite3_bind_blob(insert, 4, bytes, (int)length, SQLITE_STATIC) != SQLITE_OK)
+            sql_fail(copy);
+        sql_run(copy, insert);
+        at += MAX(length, 1);
+        length = read(fd, bytes, PIECE_BYTES);
+    }
+    bool packed = length == 0 || tree_failed("read", path, err);
+
+    close(fd);
+    return packed;
 }
 
 /* After the database, since a file is written before the row that needs it. */
@@ -94,7 +105,8 @@ static bool pack_files(Store *copy, const char *home, int64_t now_ms, Error **er
     store_begin(copy);
     sql_execute(copy, mark);
     sql_execute(copy, "CREATE TABLE backup (taken_ms INTEGER, host TEXT, release TEXT);"
-                      "CREATE TABLE backup_files (path TEXT, modified_s INTEGER, body BLOB)");
+                      "CREATE TABLE backup_files (path TEXT, start INTEGER,"
+                      " modified_s INTEGER, body BLOB)");
     sql_run(copy, sql_prepare(copy, "INSERT INTO backup VALUES (?, ?, ?)", "iss", now_ms,
                               g_get_host_name(), PITCREW_VERSION));
     EACH (const char, name, names) {
@@ -176,7 +188,9 @@ static bool is_whole(Backup *backup, const char *path, Error **err)
         return false;
     }
     if (!S_ISREG(status.st_mode) || !(backup->hash = read_seal(backup->fd, &backup->size))) {
-        error_set(err, ERR_INVALID, REMEDY_ANOTHER, "%s is no backup, or has lost its end", path);
+        error_set(err, ERR_INVALID, REMEDY_ANOTHER, "%s is %s", path,
+                  S_ISREG(status.st_mode) ? "no backup, or is compressed, or has lost its end"
+                                          : "not a plain file");
         return false;
     }
     g_autofree char *hash = hash_of(backup->fd, backup->size, -1);
@@ -197,7 +211,9 @@ static bool read_label(Backup *backup, Error **err)
         return false;
 
     g_autoptr(sqlite3_stmt) label = sql_prepare(
-        store, "SELECT taken_ms, host, (SELECT count(*) FROM backup_files) FROM backup", "");
+        store,
+        "SELECT taken_ms, host, (SELECT count(*) FROM backup_files WHERE start = 0) FROM backup",
+        "");
 
     if (sql_next(store, label)) {
         backup->taken_ms = sqlite3_column_int64(label, 0);
@@ -240,7 +256,7 @@ static bool stays_inside(const char *name)
     return *parts && text_listed(KEPT, *parts) && !text_listed(parts, "..");
 }
 
-static bool unpack_file(sqlite3_stmt *row, const char *folder, Error **err)
+static bool unpack_piece(sqlite3_stmt *row, const char *folder, Error **err)
 {
     const char *name = sql_text(row, 0);
 
@@ -254,16 +270,18 @@ static bool unpack_file(sqlite3_stmt *row, const char *folder, Error **err)
     struct timespec modified = {.tv_sec = sqlite3_column_int64(row, 1)};
     const char *bytes = sqlite3_column_blob(row, 2);
     ssize_t left = sqlite3_column_bytes(row, 2), length = 0;
-    int fd = g_mkdir_with_parents(above, 0700) == 0
-                 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
-                 : -1;
+    int how = sqlite3_column_int64(row, 3) == 0 ? O_CREAT | O_EXCL : O_APPEND;
+    /* Commands read the site's defaults, and may be run by members of the daemon's group. */
+    mode_t mode = text_equal(name, "defaults.yaml") ? 0640 : 0600;
+    int fd =
+        g_mkdir_with_parents(above, 0700) == 0 ? open(path, O_WRONLY | O_CLOEXEC | how, 0600) : -1;
 
     for (; fd >= 0 && left > 0 && (length = write(fd, bytes, (size_t)left)) > 0; left -= length)
         bytes += length;
 
-    bool written =
-        (fd >= 0 && left == 0 && futimens(fd, (struct timespec[]){modified, modified}) == 0) ||
-        tree_failed("write", path, err);
+    bool written = (fd >= 0 && left == 0 && fchmod(fd, mode) == 0 &&
+                    futimens(fd, (struct timespec[]){modified, modified}) == 0) ||
+                   tree_failed("write", path, err);
 
     if (fd >= 0)
         close(fd);
@@ -292,11 +310,12 @@ bool backup_unpack(const Backup *backup, const char *folder, Error **err)
         return false;
 
     g_autoptr(Store) store = sql_connect(path, "", SQLITE_OPEN_READWRITE);
-    sqlite3_stmt *files = sql_prepare(store, "SELECT path, modified_s, body FROM backup_files", "");
+    sqlite3_stmt *files = sql_prepare(
+        store, "SELECT path, modified_s, body, start FROM backup_files ORDER BY rowid", "");
     bool unpacked = true;
 
     while (unpacked && sql_next(store, files))
-        unpacked = unpack_file(files, folder, err);
+        unpacked = unpack_piece(files, folder, err);
     sqlite3_finalize(files);
     /* The files are secrets, and the database is to have none. */
     sql_execute(store, "PRAGMA secure_delete = ON; DROP TABLE backup; DROP TABLE backup_files;"

@@ -153,7 +153,8 @@ static void test_reworded_drain_outlasts_the_upgrade(void)
 /* The guest is out of reach just as the patience for its job steps ends. */
 static void test_visit_is_lost(void)
 {
-    for (int64_t after_ms = 100 * SECOND_MS; after_ms < 130 * SECOND_MS; after_ms += 5 * SECOND_MS) {
+    for (int64_t after_ms = 100 * SECOND_MS; after_ms < 130 * SECOND_MS;
+         after_ms += 5 * SECOND_MS) {
         g_autoptr(Sim) sim = watched((Setup){0});
         SimNode *node = sim_node(sim, 1);
 
@@ -227,6 +228,7 @@ int main(int argc, char **argv)
     g_test_add_func("/core/coincidences/no-repair-lifts-a-drain-that-slurm-has-reworded",
                     test_reworded_drain_outlasts_the_upgrade);
     g_test_add_func("/core/coincidences/a-lost-visit-excuses-no-hidden-job", test_visit_is_lost);
-    g_test_add_func("/core/coincidences/a-late-order-makes-no-stranger", test_late_order_then_refusal);
+    g_test_add_func("/core/coincidences/a-late-order-makes-no-stranger",
+                    test_late_order_then_refusal);
     return g_test_run();
 }

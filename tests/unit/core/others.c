@@ -168,6 +168,17 @@ static void test_arrival_outlasts_cancel(void)
     g_assert_true(added->disk.checked && added->disk.probed);
 }
 
+static void test_arrival_joins_late(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){.asks_approval = true});
+    SimNode *added = add_while_unproven(sim);
+
+    added->up_ms = sim->now_ms + 2 * HOUR_MS;
+    SIM_AWAIT(sim, added->joined);
+    assert_settles(sim, "awaiting-approval");
+    g_assert_true(added->disk.checked && added->disk.probed);
+}
+
 static void test_arrivals(void)
 {
     g_autoptr(Sim) sim = sim_new((Setup){.asks_approval = true});
@@ -269,5 +280,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/core/others/a-changed-image-pauses", THIRD_IMAGE, test_changed_model);
     g_test_add_data_func("/core/others/a-changed-setting-pauses", NULL, test_changed_model);
     g_test_add_func("/core/others/an-automatic-model-is-never-written", test_automatic_mode);
+    g_test_add_func("/core/others/an-unproven-vm-is-verified-however-late-it-joins",
+                    test_arrival_joins_late);
     return g_test_run();
 }

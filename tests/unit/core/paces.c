@@ -1,7 +1,7 @@
 /* Rollouts at each pace, once the waves are at full width. */
 #include "support/sim.h"
 
-enum { NODES = 8, CANARIES = 2 };
+enum { NODES = 8 };
 
 static bool is_draining(const Sim *sim, const SimNode *node)
 {

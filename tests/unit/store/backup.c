@@ -125,6 +125,25 @@ static void test_logs_elsewhere(Rig *rig, const void *data G_GNUC_UNUSED)
     tree_remove(elsewhere);
 }
 
+static void test_pieces(Rig *rig, const void *data G_GNUC_UNUSED)
+{
+    g_autofree char *path = g_build_filename(rig->home, "defaults.yaml", NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct stat status = {0};
+
+    while (text->len < 3 << 20)
+        g_string_append_printf(text, "%zu\n", text->len);
+    put_file(rig->home, "defaults.yaml", text->str);
+    g_assert_true(backup_write(rig->home, rig->backup, 1000, NULL));
+    unlink(path);
+
+    g_autofree char *aside = restore(rig, rig->home, false, NULL);
+
+    g_assert_nonnull(aside);
+    assert_file(rig->home, "defaults.yaml", text->str);
+    g_assert_true(stat(path, &status) == 0 && (status.st_mode & 0777) == 0640);
+}
+
 static void test_new_home(Rig *rig, const void *keep_tokens)
 {
     g_autofree char *home = g_build_filename(rig->folder, "elsewhere", NULL);
@@ -202,7 +221,7 @@ static void forge(const Rig *rig, const char *sql)
 
 static void test_foreign(Rig *rig, const void *data G_GNUC_UNUSED)
 {
-    forge(rig, "INSERT INTO backup_files VALUES ('keys/../../../escaped', 0, 'x')");
+    forge(rig, "INSERT INTO backup_files VALUES ('keys/../../../escaped', 0, 0, 'x')");
     assert_refused(rig, "no home has");
     assert_file(rig->folder, "escaped", NULL);
     forge(rig, "PRAGMA user_version = 99");
@@ -259,6 +278,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     disk_fail_at(0, false);
     ADD("a restore keeps what it replaces, and the present tokens", NULL, test_in_place);
+    ADD("a large file comes back whole, and the group may read the defaults", NULL, test_pieces);
     ADD("its logs may be on another filesystem", NULL, test_logs_elsewhere);
     ADD("it is enough for a new home, which gets no tokens", NULL, test_new_home);
     ADD("unless they are asked for", "", test_new_home);
