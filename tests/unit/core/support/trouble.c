@@ -453,5 +453,8 @@ void trouble_cease(Sim *sim)
             admin_reserve(sim, node, false);
         if (node->their_drain)
             admin_resume(sim, node);
+        /* Slurm will not resume one that registered badly. */
+        if (node->their_drain && sim->setup.managed && !node->actual.exists)
+            admin_power_down(sim, node);
     }
 }
