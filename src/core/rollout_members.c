@@ -204,6 +204,7 @@ static PitStop *start(Rollout *rollout, Member *member, const Machine *machine, 
 
     stop->waivers = g_strdupv(rollout->waivers);
     stop->disk = g_strdup(member->disk);
+    stop->disk_image = member->disk ? g_strdup(rollout->image) : NULL;
     stop->kernel = restoring ? NULL : g_strdup(rollout->kernel);
     stop->gated = !restoring && rollout->phase != PHASE_WAVES;
     stop->rehearse = stop->gated && purpose == PURPOSE_UPGRADE;

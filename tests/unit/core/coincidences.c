@@ -184,6 +184,23 @@ static void test_late_order_then_refusal(void)
     }
 }
 
+/* Applying the old model changes only what its metadata says. */
+static void test_silent_through_a_rollback(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){.nodes = 1, .reading = WIPES_NEVER});
+    SimNode *node = sim_node(sim, 1);
+
+    sim_upgrade(sim);
+    assert_settles(sim, "done");
+    guest_hang(sim, node, 2 * HOUR_MS);
+    g_assert_true(sim_command(sim, rollout_roll_back));
+    sim_run(sim, 3 * HOUR_MS);
+    sim_order_verify(sim, node);
+    sim_settle(sim);
+    g_assert_false(sim->breached);
+    g_assert_true(node->disk.image == OLD_IMAGE || sim_stop(sim, node));
+}
+
 /* Forward, a guest that is booting would be overdue. Back, nothing would happen for hours. */
 static void test_clock_is_set(void)
 {
@@ -230,5 +247,7 @@ int main(int argc, char **argv)
     g_test_add_func("/core/coincidences/a-lost-visit-excuses-no-hidden-job", test_visit_is_lost);
     g_test_add_func("/core/coincidences/a-late-order-makes-no-stranger",
                     test_late_order_then_refusal);
+    g_test_add_func("/core/coincidences/a-silent-node-does-not-pass-for-rolled-back",
+                    test_silent_through_a_rollback);
     return g_test_run();
 }

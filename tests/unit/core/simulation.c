@@ -131,7 +131,7 @@ static void count_overlap(const Sim *sim)
 static bool has_work(const Sim *sim)
 {
     return sim->world->stops->len > 0 || sim->world->repairs->len > 0 ||
-           rollout_is_live(sim->world->rollout);
+           breaker_is_open(sim->world) || rollout_is_live(sim->world->rollout);
 }
 
 /* A held node gets one more chance. After that its VM is given up. */

@@ -451,7 +451,8 @@ void trouble_cease(Sim *sim)
     EACH (SimNode, node, sim->nodes) {
         if (node->their_reservation)
             admin_reserve(sim, node, false);
-        if (node->their_drain)
+        if (node->their_drain ||
+            (node->marks.down && g_str_has_prefix(node->marks.reason, THEIR_REASON)))
             admin_resume(sim, node);
         /* Slurm will not resume one that registered badly. */
         if (node->their_drain && sim->setup.managed && !node->actual.exists)
