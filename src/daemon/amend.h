@@ -17,7 +17,7 @@
 json_t *amend_begin(const Cluster *cluster);
 
 /* Does not wait. An invalid definition is refused, and an unchanged one makes no version. `why`
- * follows `who` in the journal: "added user ada". Only `apply` may add or remove a pool. */
+ * follows `who` in the journal: "added user user1". Only `apply` may add or remove a pool. */
 bool amend(Cluster *cluster, const json_t *definition, const char *who, const char *why,
            Error **err);
 

@@ -47,12 +47,12 @@ json_t *definition_in_order(const json_t *definition);
 #define DEFINITION_FOOT "." /* for a comment at the file's end */
 char *definition_to_yaml(const json_t *definition, GHashTable *comments);
 
-/* One line for each change, for g_strfreev(): "pools.hpc.max_nodes: 4 → 8", "users.ada: added".
+/* One line for each change, for g_strfreev(): "pools.hpc.max_nodes: 4 → 8", "users.user1: added".
  * Texts of several lines are followed by their own changes, as "  - old" and "  + new". */
 char **definition_diff(const json_t *before, const json_t *after);
 
 /* Editing. Paths are keys joined by dots, and an entry of a list is found by its name:
- * "pools.hpc.max_nodes", "users.ada", "slurm.partitions.debug". */
+ * "pools.hpc.max_nodes", "users.user1", "slurm.partitions.debug". */
 
 /* Borrowed, or NULL. */
 json_t *definition_get(const json_t *definition, const char *path);

@@ -176,10 +176,10 @@ static void try_webhooks(void *arg)
     Rig *rig = arg;
     g_autoptr(Error) err = NULL;
 
-    g_assert_null(messenger_test(rig->messenger, "nobody", "carol", &err));
+    g_assert_null(messenger_test(rig->messenger, "nobody", "user1", &err));
     g_assert_cmpstr(err->cause, ==, "cluster demo has no webhook named nobody");
     json_decref(rig->results);
-    rig->results = messenger_test(rig->messenger, NULL, "carol", NULL);
+    rig->results = messenger_test(rig->messenger, NULL, "user1", NULL);
 }
 
 static const json_t *test_result(Rig *rig)
@@ -223,7 +223,7 @@ static void test_retry_after(Rig *rig, const void *data G_GNUC_UNUSED)
 
     write_url(rig, "/new");
     g_assert_true(json_bool_at(test_result(rig), "delivered"));
-    g_assert_nonnull(strstr(server_seen(rig->server, 1)->body, "carol is testing"));
+    g_assert_nonnull(strstr(server_seen(rig->server, 1)->body, "user1 is testing"));
     await(rig, is_empty);
     g_assert_cmpuint(rig->server->seen->len, ==, 3);
     rig->server->script = NULL;

@@ -41,15 +41,15 @@ static void test_course(void)
     rollout_enter(rollout, pass, PHASE_CANARY, "why");
     rollout_enter(rollout, pass, PHASE_SOAK, "why");
     rollout_enter(rollout, pass, PHASE_APPROVAL, "why");
-    rollout_prove(rollout, pass, "carol");
+    rollout_prove(rollout, pass, "user1");
     assert_news(pass, "upgrade-started upgrade-awaiting-approval");
 
     rollout->auto_approve = true;
     rollout_enter(rollout, pass, PHASE_APPROVAL, "why");
     assert_news(pass, "");
 
-    g_assert_true(rollout_pause(rollout, "carol", pass, NULL));
-    g_assert_true(rollout_resume(rollout, "carol", pass, NULL));
+    g_assert_true(rollout_pause(rollout, "user1", pass, NULL));
+    g_assert_true(rollout_resume(rollout, "user1", pass, NULL));
     rollout_halt(rollout, pass, HALT_FAILED, "why");
     rollout_turn_round(rollout, pass, true, "why");
     assert_news(pass, "upgrade-paused upgrade-resumed upgrade-stopped upgrade-rolling-back");
