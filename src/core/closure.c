@@ -33,19 +33,36 @@ bool closure_may_take_over(const Node *node)
            (node->reason_yields || g_str_has_prefix(node->reason, HOOK_REASON));
 }
 
+static bool is_theirs(const Node *node)
+{
+    return out_of_service(node) && !node->reason_yields &&
+           !g_str_has_prefix(node->reason, "pitcrew");
+}
+
+/* Their own words yield once the site has listed them. */
+static void recall_drain(Health *health, Node *node)
+{
+    if (node && node->drained && node->reason_yields &&
+        !text_equal(node->reason, health->their_reason)) {
+        node->reason_yields = false;
+        node->reworded = true;
+    } else if (node ? !is_theirs(node) : health->missing_ms != 0) {
+        g_clear_pointer(&health->their_reason, g_free);
+    }
+}
+
 void closure_remember_drains(Pass *pass)
 {
-    EACH (const Machine, machine, pass->world->machines) {
-        const Node *node = machine->node;
+    const World *world = pass->world;
 
-        if (!node)
-            continue;
-        if (node->drained && !node->reason_yields && !g_str_has_prefix(node->reason, "pitcrew"))
-            health_of(pass, machine)->drained_by_other = true;
-        else if (machine->health && !(node->drained && node->reason_yields))
-            machine->health->drained_by_other = false;
-        if (machine->health && machine->health->drained_by_other)
-            snapshot_node(pass->world->slurm, node->name)->reason_yields = false;
+    /* By the node's name, since a drain outlasts its VM. */
+    EACH (Health, health, world->slurm ? world->healths : NULL) {
+        if (health->their_reason)
+            recall_drain(health, snapshot_node(world->slurm, health->node));
+    }
+    EACH (const Machine, machine, world->machines) {
+        if (machine->node && is_theirs(machine->node) && !machine->node->reworded)
+            text_set(&health_of(pass, machine)->their_reason, machine->node->reason);
     }
 }
 

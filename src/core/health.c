@@ -44,7 +44,7 @@ static const Field FIELDS[] = {
     FIELD(Health, victims, JSON),
     FIELD(Health, lemon, BOOL),
     FIELD(Health, missing_ms, INT64),
-    FIELD(Health, drained_by_other, BOOL),
+    FIELD(Health, their_reason, TEXT),
     {0},
 };
 
@@ -417,7 +417,8 @@ static void forget_departed(Pass *pass)
             continue;
         if (!health->missing_ms)
             health->missing_ms = pass->now_ms;
-        else if (pass->now_ms - health->missing_ms >= world->timing.boot_timeout_ms)
+        else if (!health->their_reason &&
+                 pass->now_ms - health->missing_ms >= world->timing.boot_timeout_ms)
             health->row.retired = true;
     }
 }

@@ -9,7 +9,7 @@
 
 #include "core/closure.h"
 
-/* What we know of one VM's health. It retires when the VM has gone. */
+/* What we know of one VM's health. It retires when the VM has gone, and `their_reason` too. */
 struct Health {
     Row row;
     char *vm_id, *node, *pool;
@@ -34,7 +34,7 @@ struct Health {
     json_t *attempts; /* [{"remedy", "time_ms"}], as far back as the policy's memory */
     json_t *victims;  /* {user: time_ms} of failed jobs that no finding explains; likewise */
     bool lemon;
-    bool drained_by_other; /* whatever Slurm has made of their reason since */
+    char *their_reason; /* for which somebody else closed it, whatever Slurm says since */
     int64_t missing_ms;
 };
 

@@ -160,7 +160,8 @@ bool scene_stays_silent(const Scene *scene, const Guest *guest)
 
     if (!guest->error || stop->silent_ms < stop->since_ms)
         stop->silent_ms = guest->error ? guest->asked_ms : 0;
-    return guest->error && guest->asked_ms - stop->silent_ms >= scene->timing->outcome_grace_ms;
+    return guest->error && guest->asked_ms - stop->silent_ms >= scene->timing->outcome_grace_ms &&
+           may_blame(scene, guest->asked_ms);
 }
 
 void pitstop_enlist(PitStop *stop, World *world)
@@ -576,7 +577,7 @@ void pitstop_next(PitStop *stop, Pass *pass)
     closure_observe(&stop->closure, scene.node, pass);
     /* Nothing is tried while its VM is out of sight, so no trouble can be said to last. */
     if (!scene.machine)
-        stop->troubled_ms = 0;
+        stop->troubled_ms = stop->silent_ms = 0;
 
     if (stop->step >= STEP_OPENING) {
         take_step(&scene);

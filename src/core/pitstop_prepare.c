@@ -236,6 +236,9 @@ void step_baseline(Scene *scene)
 
     if (!guest->error && (forbidden || health_find(scene->pass->world, stop->vm_id)))
         health_note_identity(health_of(scene->pass, scene->machine), guest);
+    /* Each visit makes a new mark, and this may be the last that it answers. */
+    if (stop->purpose == PURPOSE_RESTORE && !guest->error && !forbidden)
+        text_set(&stop->disk, guest->disk_id);
     if (forbidden) {
         give_up(scene, CHECK_IDENTITY, forbidden);
     } else if (!wrong || is_past_waiting(scene, guest)) {

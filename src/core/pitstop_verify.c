@@ -102,6 +102,14 @@ static bool is_as_expected(Scene *scene, const Guest *guest)
     return stop->step != STEP_SAVING_LOGS;
 }
 
+/* A disk that never answered may have booted late, and to apply the model may leave it in place. So
+ * that proves nothing if we know no mark to compare, or if it was not enough last time. */
+static bool may_be_old_disk(const PitStop *stop)
+{
+    return stop->purpose == PURPOSE_RESTORE && !stop->reimaging &&
+           (!stop->disk || (stop->was_owed && stop->reimaged));
+}
+
 void step_booting(Scene *scene)
 {
     PitStop *stop = scene->stop;
@@ -126,10 +134,7 @@ void step_booting(Scene *scene)
     }
     bool ours = text_equal(guest->vm_id, stop->vm_id);
 
-    /* A disk that never answered may have booted late. It is no fresh one if all that we have
-     * done since is what left the disk in place last time. */
-    if (ours && stop->purpose == PURPOSE_RESTORE && stop->was_owed && stop->reimaged &&
-        !stop->reimaging) {
+    if (ours && may_be_old_disk(stop)) {
         text_set(&stop->disk, guest->disk_id);
         stop->was_owed = false;
     }

@@ -130,10 +130,11 @@ static void hold(Pass *pass, const Machine *machine, int64_t id, const char *who
 {
     drain_begin(pass, machine, who, "found closed after a restore");
 
-    Closure *closure = &world_stop(pass->world, machine->vm_id)->closure;
+    PitStop *stop = world_stop(pass->world, machine->vm_id);
 
-    closure_clear(closure);
-    closure_init(closure, id, machine->node->name);
+    stop->touched = true; /* for all that we know */
+    closure_clear(&stop->closure);
+    closure_init(&stop->closure, id, machine->node->name);
 }
 
 static void take_over_nodes(Pass *pass, const char *who)

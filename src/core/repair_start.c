@@ -195,6 +195,15 @@ static bool is_on_doubtful_image(const World *world, const Machine *machine, con
            image_equal(image, rollout->image);
 }
 
+static bool is_on_abandoned_image(const World *world, const Machine *machine)
+{
+    const Rollout *rollout = world->rollout;
+    const Member *member = rollout_member(rollout, machine->vm_id);
+
+    return member && member->state != MEMBER_CURRENT && rollout->phase == PHASE_ROLLBACK &&
+           image_equal(machine->instance->image, rollout->image);
+}
+
 /* Why a held node must stay as it is, or NULL. For g_free(). */
 static char *hold_obstacle(const World *world, const Machine *machine, const PitStop *stop,
                            Remedy remedy, const char **advice)
@@ -205,6 +214,12 @@ static char *hold_obstacle(const World *world, const Machine *machine, const Pit
         *advice = "`pitcrew upgrade rollback` tries the old image again, and `pitcrew node resume` "
                   "verifies it as it is. Or " DELETE_BY_HAND;
         return g_strdup_printf("an upgrade holds it on %s, which is in doubt",
+                               image_version(machine->instance->image));
+    }
+    if (!stop->drained && is_on_abandoned_image(world, machine)) {
+        *advice = "`pitcrew node resume` verifies it as it is, and `pitcrew upgrade rollback` then "
+                  "gives it the old image. Or " DELETE_BY_HAND;
+        return g_strdup_printf("it is held on %s, from which its pool has been rolled back",
                                image_version(machine->instance->image));
     }
     if (text_equal(stop->failed_check, CHECK_PAIR) && remedy != REMEDY_REPLACE) {

@@ -250,6 +250,21 @@ static void watch_models(Rollout *rollout, Pass *pass)
     }
 }
 
+/* The plan has read them, but their zone may have left this host since. */
+static void watch_hours(Rollout *rollout, Pass *pass)
+{
+    g_autoptr(Error) err = NULL;
+    Hours hours;
+
+    if (rollout->hours && rollout->halt == HALT_NONE && rollout->phase != PHASE_ROLLBACK &&
+        !hours_parse(rollout->hours, &hours, &err)) {
+        g_autofree char *trouble =
+            g_strdup_printf("its hours can no longer be read: %s", err->cause);
+
+        rollout_halt(rollout, pass, HALT_PAUSED, trouble);
+    }
+}
+
 /* False until everything has been seen once. Pauses if something stays out of sight. */
 static bool has_sight(Rollout *rollout, Pass *pass)
 {
@@ -354,6 +369,8 @@ static void finish(Rollout *rollout, Pass *pass, Result result)
     if (stuck)
         g_string_append_printf(why, "; the model of %s could not be put back to %s: %s",
                                world_set(world, stuck->set)->name, stuck->resting, stuck->stuck);
+    if (!rollout->commits)
+        members_tell_of_unproven(rollout, pass);
     rollout->result = stuck ? RESULT_FAILED : result;
     rollout->ended_ms = pass->now_ms;
     text_set(&rollout->why, why->str);
@@ -491,6 +508,7 @@ void rollout_next(Rollout *rollout, Pass *pass)
         return;
 
     watch_models(rollout, pass);
+    watch_hours(rollout, pass);
     if (has_sight(rollout, pass)) {
         members_enrol(rollout, pass);
         members_close_arrivals(rollout, pass);

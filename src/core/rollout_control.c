@@ -3,6 +3,7 @@
 
 #include "common/each.h"
 #include "common/text.h"
+#include "core/image.h"
 
 static bool allow(bool allowed, const Rollout *rollout, const char *verb, const char *remedy,
                   Error **err)
@@ -72,6 +73,9 @@ bool rollout_roll_back(Rollout *rollout, const char *who, Pass *pass, Error **er
     EACH (ModelLock, lock, rollout_is_live(rollout) ? NULL : rollout->locks) {
         const ScaleSet *model = world_set(pass->world, lock->set)->model;
 
+        if (!image_equal(model->image, lock->expected) &&
+            !image_equal(model->image, lock->writing) && !image_equal(model->image, rollout->image))
+            text_set(&lock->fallback, model->image);
         text_set(&lock->expected, model->image);
         text_set(&lock->settings_hash, model->settings_hash);
     }

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "core/folded.h"
 #include "core/image.h"
+#include "core/message.h"
 #include "core/pool.h"
 #include "core/scale.h"
 
@@ -185,6 +186,10 @@ void members_follow(Rollout *rollout, Pass *pass)
 
         if (member && member->state == MEMBER_HELD && stop->purpose == PURPOSE_REPAIR)
             lose_to_repair(rollout, member, stop);
+        /* A repair marks the disk anew, and a rollback must know it again. */
+        if (member && member->state == MEMBER_UPGRADED && stop->disk &&
+            image_equal(stop->disk_image, rollout->image) && !text_equal(member->disk, stop->disk))
+            text_set(&member->disk, stop->disk);
         if (!member || !rollout_owns(rollout, stop))
             continue;
         if (stop->failure && !stop->failure_heard)
@@ -204,7 +209,7 @@ static PitStop *start(Rollout *rollout, Member *member, const Machine *machine, 
 
     stop->waivers = g_strdupv(rollout->waivers);
     stop->disk = g_strdup(member->disk);
-    stop->disk_image = member->disk ? g_strdup(rollout->image) : NULL;
+    stop->disk_image = member->disk || restoring ? g_strdup(rollout->image) : NULL;
     stop->kernel = restoring ? NULL : g_strdup(rollout->kernel);
     stop->gated = !restoring && rollout->phase != PHASE_WAVES;
     stop->rehearse = stop->gated && purpose == PURPOSE_UPGRADE;
@@ -251,6 +256,33 @@ void members_close_arrivals(Rollout *rollout, Pass *pass)
             pass_note(pass, "skipped", member->name, "%s", member->note);
         }
     }
+}
+
+void members_tell_of_unproven(const Rollout *rollout, Pass *pass)
+{
+    g_auto(GStrv) names = NULL;
+    const char *partition = NULL;
+
+    EACH (const Member, member, rollout->members) {
+        const Machine *machine = world_machine(pass->world, member->vm_id);
+
+        if (member->at_large && machine && image_equal(machine->instance->image, rollout->image)) {
+            text_append(&names, member->name);
+            partition = machine->set->partition;
+        }
+    }
+    if (!names)
+        return;
+
+    g_autofree char *list = g_strjoinv(", ", names);
+    g_autofree char *text =
+        g_strdup_printf("The upgrade has ended, and could not close %s. Nothing keeps jobs off %s "
+                        "there. Delete each such instance in Azure, or give it the old image.",
+                        list, image_version(rollout->image));
+
+    pass_note(pass, "skipped", NULL, "%s", text);
+    message_send(pass, &(Message){"unproven", SEVERITY_CRITICAL,
+                                  "VMs are left on an unproven image", text, partition, names});
 }
 
 /* Whether the member can start now. *later says whether it is worth waiting for if not. */

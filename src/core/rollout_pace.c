@@ -85,7 +85,7 @@ static PaceRules rules_of(const Rollout *rollout, const Pass *pass)
         rules.pace = rollout->pace == PACE_FAST ? PACE_FAST : PACE_BALANCED;
         return rules;
     }
-    /* The plan has read them. Should their zone have gone since, every hour is allowed. */
+    /* The rollout is paused if they can no longer be read. */
     if (rollout->hours)
         hours_parse(rollout->hours, &rules.hours, NULL);
     rules.window_ms = rollout->window_ms;

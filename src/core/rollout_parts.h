@@ -18,6 +18,8 @@ void members_follow(Rollout *rollout, Pass *pass);
 /* Gives skipped members another turn. */
 void members_reconsider(Rollout *rollout, const World *world);
 void members_close_arrivals(Rollout *rollout, Pass *pass);
+/* Names those that could not be closed, now that nobody will try again. */
+void members_tell_of_unproven(const Rollout *rollout, Pass *pass);
 int members_in_state(const Rollout *rollout, const World *world, MemberState state);
 
 typedef struct {

@@ -55,6 +55,7 @@ typedef struct {
     bool misregistered;              /* it came back with less than it should have */
     bool unfamiliar;       /* its state has a word that we do not know, or a reboot is pending */
     bool reason_yields;    /* the scheduler's own reason, or one that the site lets us take over */
+    bool reworded;         /* it would yield, but has replaced somebody else's: see closure.h */
     bool stays_up;         /* power saving will not take it while it is closed */
     bool needs_shelter;    /* but only once we have excepted it: see shelter.h */
     bool excepted;         /* by name, in the running configuration or in its files */

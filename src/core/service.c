@@ -311,7 +311,10 @@ static bool ask_for_reboot(Service *service, Pass *pass, const Machine *machine)
 
     if (stop && stop->step != STEP_HELD)
         return false;
-    if (repair_may_request(pass, machine, REMEDY_REBOOT, &refusal)) {
+    /* A repair would end by reopening it. */
+    if (stop && stop->drained)
+        refusal = error_new(ERR_UNSAFE, NULL, "it stays as it is: %s", stop->why);
+    if (!refusal && repair_may_request(pass, machine, REMEDY_REBOOT, &refusal)) {
         repair_request(pass, machine, REMEDY_REBOOT, service->asked_by);
         text_append(&service->repairs, machine->vm_id);
     } else {

@@ -266,7 +266,7 @@ static void step_writing(Queue *queue)
     if (reply->state == REPLY_AWAITED)
         return;
     text_set(&queue->update->ticket, reply->ticket);
-    queue->update->in_doubt = !reply->error || reply->error->kind == ERR_UNKNOWN;
+    queue->update->in_doubt |= !reply->error || reply->error->kind == ERR_UNKNOWN;
     if (reply->error)
         retry(queue, reply->error);
     else

@@ -43,7 +43,7 @@ static bool awaits_closure(const World *world, const Machine *machine)
     const Member *member = rollout_member(world->rollout, machine->vm_id);
     const PitStop *stop = world_stop(world, machine->vm_id);
 
-    return (!member || member->state == MEMBER_ARRIVED) &&
+    return (!member || member->state == MEMBER_ARRIVED || member->at_large) &&
            is_unproven(world, machine->instance->image) && !(stop && stop->closure.fenced_ms);
 }
 

@@ -219,6 +219,112 @@ static void test_clock_is_set(void)
     }
 }
 
+/* The upgrade has never seen the first node's disk, and a repair has marked the second's anew. */
+static void test_silent_with_another_mark(void)
+{
+    for (int repaired = 0; repaired <= 1; repaired++) {
+        g_autoptr(Sim) sim = sim_new((Setup){.nodes = 2, .reading = WIPES_NEVER});
+
+        sim_upgrade(sim);
+        SIM_AWAIT(sim, ((SimSet *)sim->sets->pdata[0])->image == NEW_IMAGE && sim->approved);
+
+        SimNode *node = repaired ? sim_node(sim, 1) : cloud_add(sim, sim->sets->pdata[0]);
+
+        assert_settles(sim, "done");
+        SIM_AWAIT(sim, node->joined);
+        if (repaired)
+            request(sim, 1, REMEDY_REBOOT);
+        settle(sim);
+        guest_hang(sim, node, DAY_MS);
+        g_assert_true(sim_command(sim, rollout_roll_back));
+        SIM_AWAIT(sim, node->actual.image == OLD_IMAGE);
+        node->up_ms = sim->now_ms;
+        assert_settles(sim, "rolled-back");
+        g_assert_true(node->disk.image == OLD_IMAGE);
+    }
+}
+
+static void test_reworded_down(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.slurm_24 = true});
+    SimNode *node = sim_node(sim, 1);
+
+    admin_drain(sim, node);
+    node->marks.drained = false;
+    node->marks.down = true;
+    sim_run(sim, MINUTE_MS);
+    node->marks.drained = true;
+    g_strlcpy(node->marks.reason, "Low RealMemory", sizeof node->marks.reason);
+    sim_run(sim, HOUR_MS);
+    g_assert_true(node->marks.drained && !sim_stop(sim, node) && !sim->breached);
+}
+
+static void test_reworded_drain_outlasts_the_vm(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.slurm_24 = true});
+    SimNode *node = sim_node(sim, 1);
+
+    admin_drain(sim, node);
+    sim_run(sim, MINUTE_MS);
+    g_strlcpy(node->marks.reason, "Low RealMemory", sizeof node->marks.reason);
+    cloud_delete(sim, node);
+    sim_run(sim, HOUR_MS);
+    g_strlcpy(node->vm_id, "vm-later", sizeof node->vm_id);
+    node->actual.exists = true;
+    sim_run(sim, HOUR_MS);
+    g_assert_true(node->marks.drained && !sim_stop(sim, node) && !sim->breached);
+    admin_resume(sim, node);
+    sim_run(sim, 10 * MINUTE_MS);
+    g_assert_null(health_find(sim->world, "vm-1"));
+}
+
+static void test_reason_is_listed_later(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = sim_node(sim, 1);
+
+    admin_drain(sim, node);
+    sim_run(sim, 10 * MINUTE_MS);
+    g_assert_null(sim_stop(sim, node));
+    sim->their_reason_is_listed = true;
+    node->their_drain = false;
+    sim_run(sim, HOUR_MS);
+    g_assert_true(is_open(sim, node));
+}
+
+static void test_visits_lost_round_an_outage(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){.nodes = 1});
+    SimNode *node = sim_node(sim, 1);
+
+    sim->disk_mishap = MISHAP_FAILS_LATE;
+    sim->disk_mishaps = 1;
+    sim_upgrade(sim);
+    SIM_AWAIT(sim, node->wipes);
+    node->up_ms = sim->now_ms + DAY_MS;
+    SIM_AWAIT(sim, sim_stop(sim, node)->silent_ms);
+    sim->daemon_away_until_ms = sim->now_ms + 10 * MINUTE_MS;
+    node->up_ms = sim->daemon_away_until_ms + MINUTE_MS;
+    sim_crash(sim, true);
+    assert_settles(sim, "done");
+}
+
+static void test_growth_lands_before_its_retry(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){.policy.replace = true});
+    const SetView *set = sim->world->sets->pdata[0];
+
+    sim->model_mishap = MISHAP_REQUEST_LOST;
+    sim->model_mishaps = 1;
+    request(sim, 1, REMEDY_REPLACE);
+    SIM_AWAIT(sim, set->update && set->update->grows && set->update->attempt == 2);
+    g_assert_cmpint(sim->growths, ==, 0);
+    cloud_resize(sim, sim->sets->pdata[0], 4);
+    cloud_delete(sim, sim_node(sim, 2));
+    settle(sim);
+    g_assert_cmpint(sim->growths, ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -249,5 +355,17 @@ int main(int argc, char **argv)
                     test_late_order_then_refusal);
     g_test_add_func("/core/coincidences/a-silent-node-does-not-pass-for-rolled-back",
                     test_silent_through_a_rollback);
+    g_test_add_func("/core/coincidences/an-unknown-disk-does-not-pass-for-a-fresh-one",
+                    test_silent_with_another_mark);
+    g_test_add_func("/core/coincidences/no-repair-lifts-a-down-that-slurm-has-reworded",
+                    test_reworded_down);
+    g_test_add_func("/core/coincidences/a-reworded-drain-outlasts-its-vm",
+                    test_reworded_drain_outlasts_the_vm);
+    g_test_add_func("/core/coincidences/a-reason-may-be-listed-after-its-drain",
+                    test_reason_is_listed_later);
+    g_test_add_func("/core/coincidences/an-outage-is-no-silence-of-the-guest",
+                    test_visits_lost_round_an_outage);
+    g_test_add_func("/core/coincidences/a-conflict-with-our-own-growth-repeats-none",
+                    test_growth_lands_before_its_retry);
     return g_test_run();
 }

@@ -1,5 +1,5 @@
 /* Other people, and the scheduler itself, act on the cluster during a rollout. */
-#include "support/sim.h"
+#include "support/repairs.h"
 
 static void test_drained_beforehand(void)
 {
@@ -254,6 +254,40 @@ static void test_automatic_mode(void)
     g_assert_cmpint(sim_wipes(sim), ==, 0);
 }
 
+static void test_arrival_never_joins(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){0});
+
+    add_while_unproven(sim)->up_ms = sim->now_ms + 100 * DAY_MS;
+    g_assert_true(sim_command(sim, rollout_cancel));
+    assert_settles(sim, "cancelled");
+    g_assert_cmpint(told(sim, "unproven"), ==, 1);
+}
+
+static void test_model_changed_after_the_end(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimSet *set = sim->sets->pdata[0];
+
+    sim_upgrade(sim);
+    assert_settles(sim, "done");
+    cloud_change_model(sim, set, THIRD_IMAGE);
+    SIM_AWAIT(sim, text_equal(world_set(sim->world, set->id)->model->image, THIRD_IMAGE));
+    g_assert_true(sim_command(sim, rollout_roll_back));
+    assert_settles(sim, "rolled-back");
+    g_assert_true(set->image == THIRD_IMAGE && sim_count_on(sim, OLD_IMAGE) == 4);
+}
+
+static void test_zone_has_gone(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){0});
+
+    sim_upgrade(sim);
+    text_set(&sim->world->rollout->hours, "22:00-06:00 Nowhere/Land");
+    assert_settles(sim, "paused");
+    g_assert_cmpint(sim_wipes(sim), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -282,5 +316,10 @@ int main(int argc, char **argv)
     g_test_add_func("/core/others/an-automatic-model-is-never-written", test_automatic_mode);
     g_test_add_func("/core/others/an-unproven-vm-is-verified-however-late-it-joins",
                     test_arrival_joins_late);
+    g_test_add_func("/core/others/an-unproven-vm-that-is-left-behind-is-named",
+                    test_arrival_never_joins);
+    g_test_add_func("/core/others/a-late-rollback-keeps-their-image",
+                    test_model_changed_after_the_end);
+    g_test_add_func("/core/others/hours-whose-zone-has-gone-pause", test_zone_has_gone);
     return g_test_run();
 }

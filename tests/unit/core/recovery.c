@@ -61,7 +61,7 @@ static void recover(Sim *sim)
     look(sim);
     g_assert_cmpint(recovery_highest_id(sim->world), <, sim->world->last_id);
     pass = daemon_begin(sim);
-    recovery_take_over(pass, "carol");
+    recovery_take_over(pass, "user1");
     daemon_commit(sim, pass);
 }
 
@@ -256,6 +256,24 @@ static void test_heads(void)
     }
 }
 
+static void test_request_is_called_off(void)
+{
+    g_autoptr(Sim) sim = sim_new((Setup){.budget = 1});
+    Storage *backup = back_up(sim);
+
+    sim_upgrade(sim);
+
+    const SimNode *node = sim_await_step(sim, STEP_BOOTING);
+
+    put_back(sim, backup);
+    recover(sim);
+    request(sim, node->number, REMEDY_REBOOT);
+
+    g_autoptr(Pass) pass = daemon_begin(sim);
+
+    g_assert_false(repair_withdraw(repair_of(sim->world, node->vm_id), pass, "user1", true, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -266,5 +284,7 @@ int main(int argc, char **argv)
     g_test_add_func("/recovery/unless the pool has gone", test_pool_that_has_left);
     g_test_add_func("/recovery/a cluster that was being created is an obstacle", test_unbuilt);
     g_test_add_func("/recovery/so is a head that would be replaced or deleted", test_heads);
+    g_test_add_func("/recovery/a node that was found closed is never reopened unverified",
+                    test_request_is_called_off);
     return g_test_run();
 }

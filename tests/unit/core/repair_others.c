@@ -234,6 +234,22 @@ static void test_upgrade_straight_after(void)
     g_assert_cmpstr(rollout_member(sim->world->rollout, node->vm_id)->note, ==, NULL);
 }
 
+static void test_held_through_a_rollback(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    SimNode *node = sim_node(sim, 1);
+
+    sim_upgrade(sim);
+    assert_settles(sim, "done");
+    request(sim, 1, REMEDY_REBOOT);
+    SIM_AWAIT(sim, node->reboots);
+    node->disk.flaw = FLAW_FAILED_JOB;
+    settle(sim);
+    g_assert_true(sim_command(sim, rollout_roll_back));
+    assert_settles(sim, "failed");
+    assert_refused(sim, node, REMEDY_REBOOT, "upgrade rollback");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -256,5 +272,7 @@ int main(int argc, char **argv)
     g_test_add_func("/core/repair/leaves-a-failed-image-to-the-rollback",
                     test_held_on_the_new_image);
     g_test_add_func("/core/repair/leaves-no-note-on-a-later-upgrade", test_upgrade_straight_after);
+    g_test_add_func("/core/repair/reopens-no-node-on-an-abandoned-image",
+                    test_held_through_a_rollback);
     return g_test_run();
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "core/drain.h"
 #include "support/parts.h"
 #include "support/repairs.h"
 
@@ -229,6 +230,20 @@ static void test_it_ends_without_slurm(void)
     }
 }
 
+static void test_a_drain_is_kept(void)
+{
+    g_autoptr(Sim) sim = watched((Setup){0});
+    const SimNode *node = sim_node(sim, 1);
+    Pass *pass = daemon_begin(sim);
+
+    drain_begin(pass, world_machine(sim->world, node->vm_id), "user1", NULL);
+    daemon_commit(sim, pass);
+    restart_workers(sim);
+    g_assert_cmpstr(await_end(sim), ==, "incomplete");
+    g_assert_cmpint(sim->world->service->restarted, ==, 3);
+    g_assert_true(node->reboots == 0 && sim_stop(sim, node)->drained);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -244,5 +259,6 @@ int main(int argc, char **argv)
     g_test_add_func("/service/an-untouched-scheduler-keeps-nothing-closed",
                     test_an_untouched_scheduler_keeps_nothing_closed);
     g_test_add_func("/service/it-ends-without-slurm", test_it_ends_without_slurm);
+    g_test_add_func("/service/a-drained-worker-stays-drained", test_a_drain_is_kept);
     return g_test_run();
 }

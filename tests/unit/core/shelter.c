@@ -210,6 +210,37 @@ static void test_recall(void)
     expect(world, MINUTE_MS, "");
 }
 
+static void test_gate_outlasts_a_late_vm(void)
+{
+    g_autoptr(World) world = world_beside();
+    ModelLock *lock = add_canary(world);
+    Member *member = row_new(&MEMBER_ROW, 9, 7);
+    Instance *instance = g_new(Instance, 1);
+    GPtrArray *instances = g_ptr_array_new_with_free_func((GDestroyNotify)instance_free);
+    Reservation *gate = g_new(Reservation, 1);
+
+    text_set(&lock->writing, NEW);
+    expect(world, HOUR_MS, "fence n2");
+    *gate = (Reservation){g_strdup(world->shelter->gate), .fences = true, .nodes = 1};
+    g_ptr_array_add(world->slurm->reservations, gate);
+    g_ptr_array_add(snapshot_node(world->slurm, "n2")->reservations, gate);
+    text_set(&lock->writing, NULL);
+
+    member->vm_id = g_strdup("vm-2");
+    member->state = MEMBER_SKIPPED;
+    member->at_large = true;
+    rollout_add_child(world->rollout, &member->row);
+    *instance = (Instance){.vm_id = g_strdup("vm-2"),
+                           .instance_id = g_strdup("2"),
+                           .computer_name = g_strdup("late"),
+                           .image = g_strdup(NEW)};
+    g_ptr_array_add(instances, instance);
+    world_see_instances(world, world->sets->pdata[0], instances, world->slurm->taken_ms);
+    expect(world, HOUR_MS, "");
+    world->rollout->approved_ms = 1;
+    expect(world, MINUTE_MS, "unfence");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -218,5 +249,6 @@ int main(int argc, char **argv)
     g_test_add_func("/shelter/distrusts-a-stale-snapshot", test_stale_snapshot);
     g_test_add_func("/shelter/gates-nodes-without-a-vm", test_gate);
     g_test_add_func("/shelter/recalls-a-node-once", test_recall);
+    g_test_add_func("/shelter/gates-an-unproven-vm-that-is-late", test_gate_outlasts_a_late_vm);
     return g_test_run();
 }

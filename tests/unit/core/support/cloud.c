@@ -168,6 +168,14 @@ GPtrArray *cloud_listing(const Sim *sim, const SimSet *set)
     return instances;
 }
 
+/* Nothing can then tell its next disk from this one. */
+static bool is_restored_unseen(const Sim *sim, const SimNode *node)
+{
+    const PitStop *stop = sim_stop(sim, node);
+
+    return stop && stop->purpose == PURPOSE_RESTORE && !stop->disk;
+}
+
 static void change_instance(Sim *sim, SimNode *node, bool reimage, Mishap mishap, int64_t done_ms)
 {
     Reading reading = sim->setup.reading;
@@ -189,7 +197,8 @@ static void change_instance(Sim *sim, SimNode *node, bool reimage, Mishap mishap
         if (wipes) {
             node->next_disk = new_disk(sim, node, node->reported_image);
             node->next_disk.ours = true;
-            node->next_disk.doubtful = node->reported_image != image;
+            node->next_disk.doubtful =
+                node->reported_image != image || (!reimage && is_restored_unseen(sim, node));
             node->wipe_ms = sim->now_ms + SHUTDOWN_MS;
         }
     }

@@ -8,8 +8,6 @@
 #include "core/scale.h"
 #include "core/service.h"
 
-/* A node that somebody else has made takes jobs until we have seen it and closed it. */
-#define ARRIVAL_GRACE_MS (10 * MINUTE_MS)
 /* For reopening again what the controller has forgotten was reopened. */
 #define FORGETTING_GRACE_MS (5 * MINUTE_MS)
 /* For seeing that jobs have ended on too many closed nodes, and reopening the surplus. */
@@ -110,12 +108,20 @@ void judge_host_key(Sim *sim, const SimNode *node, int key)
                      "a new host key of %s is accepted, for a disk that is not new", node->name);
 }
 
-/* Once Slurm has replaced their words and the VM has gone, nothing of theirs is left. */
 void judge_drain_write(Sim *sim, const SimNode *node)
 {
-    if (node->their_drain &&
-        (node->actual.exists || g_str_has_prefix(node->marks.reason, THEIR_REASON)))
+    if (node->their_drain)
         judge_breach(sim, RULE_MARKS, "somebody else's drain of %s is written over", node->name);
+}
+
+/* An upgrade that is approved meanwhile rightly stops a reimage or a replacement. */
+static bool is_overtaken(const Sim *sim, const Effect *note)
+{
+    const SimNode *node = slurm_node_named(sim, note->node);
+    const PitStop *stop = node ? sim_stop(sim, node) : NULL;
+
+    return stop && stop->purpose == PURPOSE_REPAIR &&
+           strstr(note->text, "its model now names another image");
 }
 
 void judge_note(Sim *sim, const Effect *note)
@@ -130,9 +136,7 @@ void judge_note(Sim *sim, const Effect *note)
     EACH (SimNode, node, sim->nodes)
         node->was_held |= breaker_is_open(sim->world) && sim_stop(sim, node);
     sim->approved |= text_equal(note->name, "rolling");
-    /* An upgrade that is approved meanwhile rightly stops a reimage or a replacement. */
-    if (sim->all_is_sound && text_equal(note->name, "check-failed") &&
-        !strstr(note->text, "its model now names another image") &&
+    if (sim->all_is_sound && text_equal(note->name, "check-failed") && !is_overtaken(sim, note) &&
         sim->now_ms >= sim->cloud_away_until_ms)
         sim_breach(sim, "%s is blamed for nothing: %s", note->node, note->text);
 }
@@ -254,8 +258,6 @@ static void judge_model_at_rest(Sim *sim, const SimSet *set, const Rollout *roll
         if (lock->stuck)
             return;
     }
-    if (set->may_lose_their_image && set->image == OLD_IMAGE && !done)
-        return;
     if (set->image == NEW_IMAGE ? !done && !may_be_new
                                 : set->image != fallback || (done && !set->their_image))
         sim_breach(sim, "the model of %s is left on %s", set->id, set->image);

@@ -5,6 +5,9 @@
 
 #define THEIR_REASON "bad fan"
 
+/* A node that somebody else has made takes jobs until we have seen it and closed it. */
+#define ARRIVAL_GRACE_MS (10 * MINUTE_MS)
+
 #define DAEMON_BOOT_ID "boot-of-daemon"
 #define SCHEDULER_BOOT_ID "boot-of-scheduler"
 

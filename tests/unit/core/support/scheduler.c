@@ -328,8 +328,9 @@ static void show_node(const Sim *sim, Snapshot *snapshot, const SimNode *node)
     shown->down = marks->down;
     shown->silent = node->silent;
     shown->misregistered = node->misregistered;
-    shown->reason_yields = *marks->reason && !g_str_has_prefix(marks->reason, "pitcrew") &&
-                           !g_str_has_prefix(marks->reason, THEIR_REASON);
+    shown->reason_yields =
+        *marks->reason && !g_str_has_prefix(marks->reason, "pitcrew") &&
+        (sim->their_reason_is_listed || !g_str_has_prefix(marks->reason, THEIR_REASON));
     shown->stays_up = node->quirk != QUIRK_POWER_SAVED;
     if (node->quirk == QUIRK_SHARED_ADDRESS)
         snapshot_add_node(snapshot, "twin")->address = g_strdup(node->address);

@@ -344,13 +344,9 @@ void sim_upgrade(Sim *sim)
 bool sim_command(Sim *sim, Command *command)
 {
     Pass *pass = begin_request(sim);
-    bool had_ended = !rollout_is_live(sim->world->rollout);
     bool accepted =
         !sim->breached && sim->world->rollout && command(sim->world->rollout, "user1", pass, NULL);
 
-    /* To roll back an upgrade that is over is to ask for the old model, whatever has come since. */
-    EACH (SimSet, set, accepted && had_ended ? sim->sets : NULL)
-        set->may_lose_their_image = true;
     daemon_commit(sim, pass);
     return accepted;
 }

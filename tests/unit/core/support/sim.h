@@ -65,8 +65,7 @@ typedef struct {
     char id[32];
     const char *image;
     const char *their_image; /* the last that somebody else gave the model */
-    bool may_lose_their_image;
-    bool automatic; /* its upgrade mode */
+    bool automatic;          /* its upgrade mode */
     int etag, settings, last_instance;
     int64_t busy_until_ms, next_write_ms;
 } SimSet;
@@ -227,6 +226,7 @@ typedef struct {
     bool crash_loses_effects, refuses_reservations;
     int lost_replies, late_replies; /* to any kind of call: how many more */
     int late_requests;              /* likewise, of writes to the cloud */
+    bool their_reason_is_listed;    /* in take_over_reasons */
     int64_t slurm_late_until_ms;
     int64_t clock_error_ms; /* of the wall clock on the daemon's host */
 
