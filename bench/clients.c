@@ -1,10 +1,12 @@
-/* bench-clients URL CLIENTS SECONDS PAUSE_MS [HEADER...] - latency, as many clients see it
+/* bench-clients URL CLIENTS SECONDS PAUSE_MS TARGET_MS [HEADER...] - many clients' latency
  *
  * Each client keeps its connection, and asks again after a random pause of about PAUSE_MS. A reply
- * counts until its last byte; unpacking it is the client's affair, and is left out.
+ * counts until its last byte; unpacking it is the client's affair, and is left out. It exits
+ * with 1 unless every request succeeds and p99 is under TARGET_MS.
  */
 #include <curl/curl.h>
 #include <glib.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct {
@@ -70,12 +72,13 @@ static double percentile_ms(const GArray *times_us, unsigned percent)
 
 int main(int argc, char **argv)
 {
-    guint64 clients = 0, seconds = 0, pause_ms = 0;
+    guint64 clients = 0, seconds = 0, pause_ms = 0, target_ms = 0;
 
-    if (argc < 5 || !g_ascii_string_to_unsigned(argv[2], 10, 1, 1000, &clients, NULL) ||
+    if (argc < 6 || !g_ascii_string_to_unsigned(argv[2], 10, 1, 1000, &clients, NULL) ||
         !g_ascii_string_to_unsigned(argv[3], 10, 1, 3600, &seconds, NULL) ||
-        !g_ascii_string_to_unsigned(argv[4], 10, 0, 60000, &pause_ms, NULL)) {
-        fputs("usage: bench-clients URL CLIENTS SECONDS PAUSE_MS [HEADER...]\n", stderr);
+        !g_ascii_string_to_unsigned(argv[4], 10, 0, 60000, &pause_ms, NULL) ||
+        !g_ascii_string_to_unsigned(argv[5], 10, 1, 60000, &target_ms, NULL)) {
+        fputs("usage: bench-clients URL CLIENTS SECONDS PAUSE_MS TARGET_MS [HEADER...]\n", stderr);
         return 2;
     }
     Load load = {.url = argv[1],
@@ -85,18 +88,22 @@ int main(int argc, char **argv)
     g_autofree GThread **threads = g_new(GThread *, clients);
 
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    for (int i = 5; i < argc; i++)
+    for (int i = 6; i < argc; i++)
         load.headers = curl_slist_append(load.headers, argv[i]);
     for (guint64 i = 0; i < clients; i++)
         threads[i] = g_thread_new("client", client, &load);
     for (guint64 i = 0; i < clients; i++)
         g_thread_join(threads[i]);
     g_array_sort(load.times_us, ascending);
-    printf("%7u requests %4d failed %6d kB each   p50 %6.1f   p99 %6.1f   max %6.1f ms\n",
+
+    bool met = load.failures == 0 && percentile_ms(load.times_us, 99) < (double)target_ms;
+
+    printf("%7u requests %4d failed %6d kB each   p50 %6.1f   p99 %6.1f   max %6.1f ms"
+           "   p99 under %d ms: %s\n",
            load.times_us->len, (int)load.failures, (int)(load.bytes / load.times_us->len / 1000),
            percentile_ms(load.times_us, 50), percentile_ms(load.times_us, 99),
-           percentile_ms(load.times_us, 100));
+           percentile_ms(load.times_us, 100), (int)target_ms, met ? "met" : "MISSED");
     g_array_unref(load.times_us);
     curl_slist_free_all(load.headers);
-    return load.failures > 0;
+    return !met;
 }

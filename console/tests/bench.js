@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { launch, newPage, signIn, signInLink } from "./browser.js";
 
 const ROUNDS = Number(process.argv[2]);
+const TARGET_MS = 1000;
 const RECORDS = fileURLToPath(new URL("../../bench/records/cluster", import.meta.url));
 const start = promisify(execFile);
 const drainInSlurm = (node) => start(RECORDS, ["set", node, "idle+drain", "bad fan"]);
@@ -26,11 +27,15 @@ function installStopwatch() {
   else window.usable = painted(() => parts.every((part) => document.querySelector(part)));
 }
 
-function report(what, times) {
+/** A row with a target misses it if its worst round does. */
+function report(what, times, targetMs) {
   const sorted = times.map(Math.round).sort((a, b) => a - b);
-  console.log(
-    `${what.padEnd(46)}median ${sorted[sorted.length >> 1]} ms, worst ${sorted.at(-1)} ms`,
-  );
+  const figures = `median ${sorted[sorted.length >> 1]} ms, worst ${sorted.at(-1)} ms`;
+  const met = sorted.at(-1) < targetMs;
+  const verdict = targetMs ? `under ${targetMs} ms: ${met ? "met" : "MISSED"}` : "";
+
+  console.log(`${what.padEnd(46)}${figures.padEnd(32)}${verdict}`.trimEnd());
+  if (targetMs && !met) process.exitCode = 1;
 }
 
 async function timeLoads(page) {
@@ -40,7 +45,7 @@ async function timeLoads(page) {
     await page.goto("/clusters/big");
     times.push(await page.evaluate(async () => (await usable) - performance.timeOrigin));
   }
-  report("Usable, with nothing cached", times);
+  report("Usable, with nothing cached", times, TARGET_MS);
 }
 
 async function timeList(page) {
@@ -78,7 +83,7 @@ async function timeChanges(page, what, change) {
     sinceBegun.push((await shown) - begunMs);
     sinceDone.push(Math.max((await shown) - doneMs, 0));
   }
-  report(what, sinceDone);
+  report(what, sinceDone, TARGET_MS);
   report("    since its command began", sinceBegun);
 }
 
