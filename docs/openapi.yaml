@@ -361,11 +361,14 @@ paths:
                 type: object
                 required:
                   [name, state, managed, why, remedy, slurm_version, problems, nodes, pools, machines,
-                   upgrade, repair_mode, breaker]
+                   upgrade, repair_mode, breaker, only_watched]
                 properties:
                   name: {type: string}
                   state: {type: string}
                   managed: {type: boolean}
+                  only_watched:
+                    type: boolean
+                    description: All work waits for `recover`. That is then the first problem, and `why` has its cause.
                   why: {type: [string, 'null']}
                   remedy: {type: [string, 'null']}
                   slurm_version: {type: [string, 'null']}

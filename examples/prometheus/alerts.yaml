@@ -19,6 +19,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Pitcrew cannot see {{ $labels.source }}. Run `pitcrew doctor {{ $labels.cluster }}`.
+      - alert: PitcrewOnlyWatches
+        expr: pitcrew_only_watched == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: All work waits, after a restore. Run `pitcrew cluster recover {{ $labels.cluster }}`.
       - alert: PitcrewBreakerOpen
         expr: pitcrew_breaker_open == 1
         labels: {severity: critical}

@@ -133,10 +133,15 @@ static void write_nodes(GString *out, const World *world)
     g_string_append_c(out, ']');
 }
 
-static json_t *list_problems(const World *world, const Error *error, bool stale)
+static json_t *list_problems(const Cluster *cluster, const Error *error, bool stale)
 {
+    const World *world = cluster->world;
     json_t *problems = json_array();
 
+    /* The status gives its cause and remedy as `why` and `remedy`. */
+    if (cluster->doubt)
+        json_append_textf(problems,
+                          "nothing is scaled, upgraded or repaired until the cluster is recovered");
     EACH (const PitStop, stop, world->stops) {
         const Node *node = snapshot_node(world->slurm, stop->node);
 
@@ -190,10 +195,11 @@ GBytes *status_text(Cluster *cluster, bool stale)
     json_write_text(out, "name", cluster->spec->name);
     json_write_text(out, "state", CLUSTER_STATE_NAMES[estate_state(estate)]);
     json_write_bool(out, "managed", estate != NULL);
+    json_write_bool(out, "only_watched", doubt != NULL);
     json_write_text(out, "why", doubt ? doubt->cause : estate ? estate->why : NULL);
     json_write_text(out, "remedy", doubt ? doubt->remedy : estate ? estate->remedy : NULL);
     json_write_text(out, "slurm_version", world->slurm ? world->slurm->version : NULL);
-    write_new(out, "problems", list_problems(world, error, stale));
+    write_new(out, "problems", list_problems(cluster, error, stale));
     write_nodes(out, world);
     write_new(out, "pools", view_pools(cluster));
     write_new(out, "machines", estate ? kits_status(cluster) : json_array());

@@ -22,6 +22,7 @@ typedef enum {
     REQUESTS,
     STREAMS,
     CLUSTER_STATE,
+    ONLY_WATCHED,
     OBSERVED,
     FAILING,
     NODES,
@@ -51,6 +52,7 @@ static const struct {
     [REQUESTS]      = {"http_requests_total", "API requests answered, by door and class of status."},
     [STREAMS]       = {"event_streams", "Event streams that are open."},
     [CLUSTER_STATE] = {"cluster_state", "1 for the state that the cluster is in."},
+    [ONLY_WATCHED]  = {"only_watched", "1 if all work waits for `cluster recover`, after a restore."},
     [OBSERVED]      = {"observation_timestamp_seconds", "When Slurm, or the stalest scale set, was last seen."},
     [FAILING]       = {"observation_failing", "1 if the latest look at Slurm, or at a scale set, failed."},
     [NODES]         = {"nodes", "VMs by what Slurm says of their nodes."},
@@ -191,6 +193,7 @@ static void add_cluster(Sheet *sheet, const Cluster *cluster)
     for (ClusterState state = CLUSTER_CREATING; state <= CLUSTER_TERMINATED; state++)
         add(sheet, CLUSTER_STATE, state == estate_state(world->estate), "state",
             CLUSTER_STATE_NAMES[state], NULL);
+    add(sheet, ONLY_WATCHED, cluster->doubt != NULL, NULL);
     EACH (const SetView, set, world->sets) {
         for (const char *const *state = NODE_STATES; *state; state++)
             add(sheet, NODES, 0, "pool", set->pool, "state", *state, NULL);

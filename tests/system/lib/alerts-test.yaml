@@ -8,6 +8,7 @@ tests:
       - {series: 'pitcrew_observation_failing{cluster="a",source="slurm"}', values: 0x10 1x80}
       - {series: 'pitcrew_cluster_state{cluster="a",state="Running"}', values: 1x90}
       - {series: 'pitcrew_cluster_state{cluster="b",state="Failed"}', values: 0x10 1x80}
+      - {series: 'pitcrew_only_watched{cluster="a"}', values: 0x10 1x80}
       - {series: 'pitcrew_breaker_open{cluster="a"}', values: 0x10 1x80}
       - {series: 'pitcrew_held_nodes{cluster="a"}', values: 0x10 1x80}
       - {series: 'pitcrew_upgrade_needs_person{cluster="a"}', values: 0x10 1x80}
@@ -20,4 +21,4 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 80m
-        exp_samples: [{labels: "{}", value: 8}]
+        exp_samples: [{labels: "{}", value: 9}]
