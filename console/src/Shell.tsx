@@ -119,7 +119,9 @@ export function Shell() {
       <main ref={main} tabIndex={-1} class={lostMs === null ? undefined : "stale"}>
         <Page path={path} />
       </main>
-      {asked && <OperationDialog {...asked} onClose={() => ask(null)} />}
+      {asked && (
+        <OperationDialog {...asked} onClose={() => ask((open) => (open === asked ? null : open))} />
+      )}
       <Toast />
     </AskContext.Provider>
   );

@@ -1,7 +1,7 @@
 import { render } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type ApiError, asApiError, secret } from "./api/client";
-import { askAhead } from "./api/live";
+import { askAhead, refreshAll } from "./api/live";
 import { type Session, SessionContext, resumeSession } from "./api/session";
 import { followLink } from "./lib/router";
 import { applyTheme, chosenTheme } from "./lib/theme";
@@ -27,6 +27,10 @@ function App() {
     resume();
     addEventListener("hashchange", resume); // a new link, pasted into this tab
     addEventListener("signedout", () => setSession(null));
+    secret.onChange(() => {
+      resume();
+      if (secret.get()) refreshAll(); // what is offered depends on the role
+    });
   }, []);
 
   if (session === undefined) return <Loading />;

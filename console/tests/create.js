@@ -26,6 +26,24 @@ await scenario(async (arrive) => {
   await admin.press("Review");
   await admin.row("Resources", "lab-scheduler").first().waitFor();
   await admin.auditBothWays();
+
+  // The same cluster under another name, from a file.
+  const source = (name) => page.getByRole("radio", { name, exact: true }).check();
+  await source("File");
+  const file = await field("Cluster file").inputValue();
+  await page.getByLabel("Read a file into").setInputFiles({
+    name: "cluster.yaml",
+    mimeType: "text/yaml",
+    buffer: Buffer.from(file.replace("name: lab", "name: filed")),
+  });
+  await admin.sees("Review it to see");
+  await admin.press("Review");
+  await admin.row("Resources", "filed-scheduler").first().waitFor();
+  await admin.audit();
+
+  await source("Form");
+  await admin.press("Review");
+  await admin.row("Resources", "lab-scheduler").first().waitFor();
   await admin.press("Create cluster");
 
   await admin.sees("Creating the cluster");

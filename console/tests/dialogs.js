@@ -68,6 +68,7 @@ export const DIALOGS = {
   requested: { "Call off a request": [{ Nodes: "demo-hpc-1" }, /demo-hpc-1/] },
   rekeyed: { "Accept a changed host key": [{ Nodes: "demo-hpc-2" }, /SHA256:/] },
   tripped: { "Reset the breaker": [{}, /breaker/i] },
+  restored: { "Recover after a restore": [{}, /nothing is seen to differ/] },
 
   upgrade: {
     "Approve the upgrade": [{}, /models will take the new image/],

@@ -18,7 +18,9 @@ const { incidentsOf } = await load("lib/incidents");
 const { stateLook } = await load("lib/looks");
 const { stretchesOf, ticksBetween } = await load("lib/phases");
 const { clusterOperations } = await load("actions/clusterOperations");
-const { nodeOperations, UPGRADE_OPERATIONS } = await load("actions/nodeOperations");
+const { checkUnchanged } = await load("actions/operation");
+const { nodeOperations } = await load("actions/nodeOperations");
+const { UPGRADE_OPERATIONS } = await load("actions/upgradeOperations");
 
 let seed = 1;
 const below = (n) => (seed = (seed * 48271) % 2147483647) % n;
@@ -94,6 +96,23 @@ test("Pitcrew reads the form's file as the form had it", () => {
     assert.ok(JSON.stringify(read).includes(JSON.stringify(note).slice(1, -1)), note);
 });
 
+test("the form's file keeps an empty list, and drops a blank field", () => {
+  assert.equal(
+    toYaml({ projects: [], ssh: { sources: [] }, admin: { keys: [""] }, pools: [{ zones: [] }] }),
+    "projects: []\nssh:\n  sources: []\npools:\n  - zones: []\n",
+  );
+});
+
+test("a form is sent again after a lost reply, unless that could undo somebody's change", () => {
+  const send = (extra, unanswered) => () =>
+    checkUnchanged({ extra }, { extra: "old" }, { extra: "mine" }, unanswered);
+
+  assert.doesNotThrow(send("old", true));
+  assert.doesNotThrow(send("mine", true));
+  assert.throws(send("other", true), /perhaps by your request/);
+  assert.throws(send("other", false), /nothing was sent/);
+});
+
 test("money keeps digits that a float would lose", () => {
   assert.equal(money("90071992547409.93", "USD"), "90,071,992,547,409.93 USD");
   assert.equal(money("0.0042", "EUR"), "0.0042 EUR");
@@ -112,6 +131,7 @@ test("a node that takes no job never looks as if it did", () => {
     [{ slurm_state: "idle+cloud+powered_down", power: "off" }, "Off"],
     [{ slurm_state: "idle+drain", pit_stop: "held" }, "Held"],
     [{ slurm_state: "idle+maintenance+reserved", pit_stop: "probing" }, "Validating"],
+    [{ slurm_state: "idle+drain", pit_stop: "saving-logs" }, "Failed"],
     [{ slurm_state: "idle+drain", pit_stop: "held", repair: "held", drained: true }, "Drained"],
     [{ slurm_state: null }, "Not in Slurm"],
   ]) {

@@ -1,13 +1,20 @@
 // The one dialog of every operation: its form, the dry run of that, and the equivalent command.
-import { useCallback, useState } from "preact/hooks";
-import { ApiError, clusterPath, get } from "../api/client";
+import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { clusterPath, get } from "../api/client";
 import { useAnswer } from "../api/live";
 import type { Reply } from "../api/types";
 import { Field } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
 import { Command, Loaded, Notice } from "../ui/layout";
 import { toast } from "../ui/toast";
-import { type Operation, type Values, bodyOf, commandOf, isComplete } from "./operation";
+import {
+  type Operation,
+  type Values,
+  bodyOf,
+  checkUnchanged,
+  commandOf,
+  isComplete,
+} from "./operation";
 import { PlanView } from "./PlanView";
 import { useRequest } from "./useRequest";
 
@@ -28,14 +35,11 @@ async function readPresent(
   return Object.fromEntries(inputs.map(({ key }) => [key, reply[key] ?? ""]));
 }
 
-/** A form that began with the cluster's values would undo whatever has changed them since. */
-async function checkUnchanged(cluster: string, operation: Operation, present: Values) {
-  if (JSON.stringify(await readPresent(cluster, operation)) === JSON.stringify(present)) return;
-  throw new ApiError(
-    409,
-    "the cluster has been changed since this was opened, so nothing was sent",
-    "Copy your edits, and open it again.",
-  );
+/** Going to another page takes a dialog away, even one that awaits a reply. */
+function useIsGone() {
+  const gone = useRef(false);
+  useLayoutEffect(() => () => void (gone.current = true), []);
+  return () => gone.current;
 }
 
 const Troubles = ({ troubles, onClose }: { troubles: string[]; onClose: () => void }) => (
@@ -58,9 +62,10 @@ function Form({
   cluster,
   operation,
   onClose,
+  onBusy,
   present,
   values: preset,
-}: Props & { present: Values }) {
+}: Props & { present: Values; onBusy: (busy: boolean) => void }) {
   const inputs = operation.inputs ?? [];
   const [values, setValues] = useState<Values>(() => ({
     ...Object.fromEntries(inputs.map((one) => [one.key, one.initial ?? one.options?.[0] ?? ""])),
@@ -75,18 +80,29 @@ function Form({
     body,
   );
   const ready = request.ready && (!operation.typeName || typedName === cluster);
+  const isGone = useIsGone();
+  const tellIfGone = (text: string) =>
+    isGone() && toast(`“${operation.title}” on ${cluster}: ${text}`);
+
+  useLayoutEffect(() => onBusy(request.sending), [onBusy, request.sending]);
 
   async function submit() {
     if (!ready || !request.plan.data) return;
     const reply = await request.send<Reply>(
       { ...body, ...operation.pin?.(request.plan.data) },
-      { check: () => checkUnchanged(cluster, operation, present) },
+      {
+        check: async (unanswered) =>
+          checkUnchanged(await readPresent(cluster, operation), present, values, unanswered),
+        onFailure: ({ cause }) => tellIfGone(cause),
+      },
     );
     const found = reply && (operation.troubles?.(reply) ?? []);
 
     if (found?.length === 0) {
       toast(`“${operation.title}” was accepted for ${cluster}.`);
       onClose();
+    } else if (found) {
+      tellIfGone(found.join("; "));
     }
     setTroubles(found ?? []);
   }
@@ -127,7 +143,7 @@ function Form({
         {operation.typeName && (
           <Field label={`Type “${cluster}” to confirm`} value={typedName} onChange={setTypedName} />
         )}
-        <button type="button" onClick={onClose}>
+        <button type="button" disabled={request.sending} onClick={onClose}>
           Close
         </button>
         <button
@@ -147,11 +163,12 @@ export function OperationDialog(props: Props) {
   const { cluster, operation } = props;
   const read = useCallback(() => readPresent(cluster, operation), [cluster, operation]);
   const present = useAnswer(operation.presentValues ? read : null);
+  const [busy, setBusy] = useState(false);
 
   return (
-    <Dialog title={operation.title} subject={cluster} onClose={props.onClose}>
+    <Dialog title={operation.title} subject={cluster} busy={busy} onClose={props.onClose}>
       <Loaded from={operation.presentValues ? present : { data: {} }}>
-        {(values) => <Form {...props} present={values} />}
+        {(values) => <Form {...props} present={values} onBusy={setBusy} />}
       </Loaded>
     </Dialog>
   );

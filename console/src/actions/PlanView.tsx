@@ -45,6 +45,9 @@ export function PlanView({ plan }: { plan: Plan }) {
       {plan.refusals?.map((finding, i) => (
         <Notice key={i} finding={finding} />
       ))}
+      {plan.obstacles?.map((obstacle, i) => (
+        <Notice key={i} finding={`Obstacle: ${obstacle}`} tone="warn" />
+      ))}
       {plan.warnings?.map((finding, i) => (
         <Notice key={i} finding={finding} tone="warn" />
       ))}

@@ -347,6 +347,15 @@ export function clusterOperations(status: Status) {
       path: "/repairs/reset",
       command: "repair reset",
     },
+    recover: {
+      action: "recover",
+      title: "Recover after a restore",
+      verb: "Let work go on",
+      path: "/recover",
+      command: "cluster recover",
+      inputs: [{ ...force, label: "Go on in spite of the obstacles" }],
+      pin: ({ keys }) => ({ keys }),
+    },
     release: {
       action: "release",
       title: "Release",

@@ -1,8 +1,8 @@
-// What can be asked of named nodes, and of an upgrade that has begun.
+// What can be asked of named nodes.
 import type { Reply } from "../api/types";
 import { type Input, type Operation, words } from "./operation";
 
-const waive: Input = {
+export const waive: Input = {
   key: "waive",
   flag: "--waive",
   label: "Checks to waive",
@@ -52,30 +52,3 @@ export function nodeOperations(range: string) {
     replace: operation("Replace", { destructive: true }),
   };
 }
-
-const steer = (word: string, title: string, verb: string, inputs: Input[] = []): Operation => ({
-  action: "steer-upgrade",
-  title,
-  verb,
-  path: `/upgrade/${word}`,
-  command: `upgrade ${word}`,
-  pin: ({ id }) => ({ id }),
-  inputs,
-});
-
-export const UPGRADE_OPERATIONS = {
-  approve: steer("approve", "Approve the upgrade", "Approve"),
-  pause: steer("pause", "Pause the upgrade", "Pause"),
-  resume: steer("resume", "Resume the upgrade", "Resume", [
-    {
-      key: "max_unavailable",
-      flag: "--max-unavailable",
-      label: "Most nodes unavailable",
-      placeholder: "as before",
-    },
-    waive,
-    { key: "allow_mixed", flag: "--allow-mixed", kind: "flag", label: "A job may get both images" },
-  ]),
-  cancel: steer("cancel", "Cancel the upgrade", "Cancel upgrade"),
-  rollback: { ...steer("rollback", "Roll the upgrade back", "Roll back"), destructive: true },
-};

@@ -15,11 +15,17 @@ import type { Asked } from "./OperationDialog";
 /** Opens an operation's dialog. The page holds that, so it outlives the button that asked. */
 export const AskContext = createContext<(asked: Asked) => void>(() => {});
 
-/** Gives an action by its name, unless it is hidden. */
-export function useActions(cluster: string): (name: string) => Action | undefined {
+type Offer = Omit<Action, "destructive">;
+
+/** Gives an action by its name, unless it is hidden. `unlisted` are not in the daemon's table. */
+export function useActions(
+  cluster: string,
+  unlisted: Offer[] = [],
+): (name: string) => Offer | undefined {
   const actions = useLive<{ actions: Action[] }>(clusterPath(cluster, "/actions")).data?.actions;
   const may = useMay();
-  return (name) => actions?.find((action) => action.name === name && may(action.role));
+  return (name) =>
+    actions && [...actions, ...unlisted].find((action) => action.name === name && may(action.role));
 }
 
 /** A page that leads to an action, in place of a dialog. */
@@ -30,9 +36,10 @@ export function OperationMenu(props: {
   title: string;
   name: string;
   entries: (Operation | Shortcut)[];
+  unlisted?: Offer[];
 }) {
   const { cluster } = props;
-  const actionNamed = useActions(cluster);
+  const actionNamed = useActions(cluster, props.unlisted);
   const ask = useContext(AskContext);
 
   const items = props.entries.flatMap((entry): MenuItem | [] => {
@@ -62,6 +69,8 @@ export function ActionsMenu({ status }: { status: Status }) {
     Object.values(always),
     { action: "clone", title: "Clone", href: `/new?clone=${encodeURIComponent(cluster)}` },
   ].flat();
+  const available = status.only_watched;
+  const reason = available ? null : "the cluster is not waiting after a restore";
 
   return (
     <OperationMenu
@@ -69,6 +78,7 @@ export function ActionsMenu({ status }: { status: Status }) {
       title="Actions"
       name={`Actions on ${cluster}`}
       entries={entries}
+      unlisted={[{ name: "recover", role: "admin", available, reason, remedy: null }]}
     />
   );
 }

@@ -1,5 +1,6 @@
 // An operation is one request that changes a cluster, described once. Its form, the request's body
 // and the equivalent command all follow from that description.
+import { ApiError } from "../api/client";
 import type { Plan, Reply } from "../api/types";
 import type { FieldSpec } from "../ui/controls";
 
@@ -88,6 +89,21 @@ export function commandOf(operation: Operation, cluster: string, values: Values,
   });
   const { command, nameless, operands = [] } = operation;
   return [...command.split(" "), ...(nameless ? [] : [cluster]), ...operands, ...rest];
+}
+
+/** A form that began with the cluster's values would undo whatever has changed them since. After
+ * an unanswered request, that change may be its own. */
+export function checkUnchanged(now: Values, present: Values, wanted: Values, unanswered: boolean) {
+  const matches = (values: Values) => Object.keys(now).every((key) => now[key] === values[key]);
+
+  if (matches(present) || (unanswered && matches(wanted))) return;
+  throw new ApiError(
+    409,
+    unanswered
+      ? "the cluster has been changed, perhaps by your request that got no reply, so that was not sent again"
+      : "the cluster has been changed since this was opened, so nothing was sent",
+    "Copy your edits, and open it again.",
+  );
 }
 
 /** Encodings. A command gets its option once for each word. */

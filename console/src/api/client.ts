@@ -30,6 +30,10 @@ export const secret = {
     localStorage.removeItem(SECRET_KEY);
     dispatchEvent(new Event("signedout"));
   },
+  /** All tabs share it. This tells of another tab's signing in or out. */
+  onChange(listener: () => void) {
+    addEventListener("storage", ({ key }) => (key === SECRET_KEY || key === null) && listener());
+  },
 };
 
 export async function request(path: string, init: RequestInit = {}): Promise<Response> {

@@ -85,6 +85,8 @@ export interface Status {
   name: string;
   state: string;
   managed?: boolean;
+  /** After a restore. The first of `problems` then says so. */
+  only_watched: boolean;
   why?: string | null;
   remedy?: string | null;
   pools?: Pool[];
@@ -209,6 +211,8 @@ export interface Plan {
   changes?: string[];
   warnings?: (Finding | string)[];
   refusals?: (Finding | string)[];
+  /** They stop it unless it is forced. */
+  obstacles?: string[];
   /** Bare ids if `changes` already names them. */
   jobs?: (Job | string)[];
   resources?: { kind: string; name: string; action: string }[];

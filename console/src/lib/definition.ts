@@ -24,8 +24,11 @@ export function withValue(
   return { ...(definition as object | undefined), [key]: inner };
 }
 
+/** It says "none", where a missing key would get the site's default. A blank field is [""]. */
+const isNone = (value: Definition) => Array.isArray(value) && value.length === 0;
+
 const isEmpty = (value: Definition | undefined): boolean =>
-  typeof value === "object" ? Object.values(value).every(isEmpty) : !value;
+  typeof value === "object" ? !isNone(value) && Object.values(value).every(isEmpty) : !value;
 
 /** Pitcrew reads every value as text, so only what YAML itself would misread is quoted. */
 const scalar = (text: string) =>
@@ -41,6 +44,7 @@ function linesOf(value: Definition): string[] {
   return Object.entries(value).flatMap(([key, item]) => {
     if (item === undefined || isEmpty(item)) return [];
     if (typeof item === "string") return `${scalar(key)}: ${scalar(item)}`;
+    if (isNone(item)) return `${scalar(key)}: []`;
     return [`${scalar(key)}:`, ...linesOf(item).map((line) => `  ${line}`)];
   });
 }

@@ -1,6 +1,7 @@
 // How states look. Each has a shape and a word as well as a colour.
 import type { NodeStatus } from "../api/types";
 import { label, naturally, unique } from "./format";
+import { phaseOf } from "./phases";
 
 export type Tone = "good" | "busy" | "idle" | "work" | "check" | "warn" | "bad";
 
@@ -40,6 +41,7 @@ export const STATE = {
   service: look("In service", "work", "diamond"),
   validating: look("Validating", "check", "play"),
   drained: look("Drained", "warn", "bar"),
+  failed: look("Failed", "bad", "disc"),
   held: look("Held", "bad", "triangle"),
   down: look("Down", "bad", "cross"),
 };
@@ -53,14 +55,16 @@ const HEALTH = {
   fail: look("Failing", "bad", "cross"),
 };
 
-/** What a pit stop's step amounts to. */
-export function stepLook(step: string): Look {
-  if (step === "closing") return STATE.waiting;
-  if (step === "held") return STATE.held;
-  return /^(checking|registering|probing|ready|opening)$/.test(step)
-    ? STATE.validating
-    : STATE.service;
-}
+const PHASE_LOOKS = {
+  waiting: STATE.waiting,
+  service: STATE.service,
+  validation: STATE.validating,
+  failed: STATE.failed,
+};
+
+/** What a pit stop's step amounts to. A node looks as if validated until it is open. */
+export const stepLook = (step: string): Look =>
+  step === "held" ? STATE.held : PHASE_LOOKS[phaseOf(step) ?? "validation"];
 
 function judgeState({ pit_stop, repair, slurm_state, jobs, power, drained }: NodeStatus): Look {
   const state = slurm_state?.toLowerCase() ?? "";

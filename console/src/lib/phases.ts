@@ -16,7 +16,8 @@ export interface Stretch {
   text: string;
 }
 
-function phaseOf(step: string): Stretch["phase"] | null {
+/** Of a pit stop's step; none once the node is being opened. Logs are saved only after a failure. */
+export function phaseOf(step: string): Exclude<Stretch["phase"], "job"> | null {
   if (step === "opening" || step === "opened") return null;
   if (step === "closing") return "waiting";
   if (step === "saving-logs" || step === "held") return "failed";

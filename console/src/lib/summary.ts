@@ -111,15 +111,13 @@ const hasJustTurnedBack = ({ state, turned_by_fault, ended_at }: Upgrade) =>
 export function problemsOf(status: Status): Headline[] {
   const { upgrade, service, breaker } = status;
   const health = clusterPath(status.name, "/health");
+  const why = [status.why?.replace(/\.$/, ""), status.remedy].filter(Boolean).join(". ");
+  const problems = [...status.problems];
+  const standstill = status.only_watched && problems.shift();
 
   return [
-    status.state === "Failed"
-      ? {
-          look: grave,
-          title: "The cluster has failed",
-          why: [status.why?.replace(/\.$/, ""), status.remedy].filter(Boolean).join(". "),
-        }
-      : [],
+    standstill ? { look: grave, title: standstill, why } : [],
+    status.state === "Failed" ? { look: grave, title: "The cluster has failed", why } : [],
     breaker.open
       ? { look: grave, title: "Repairs have stopped", why: breaker.why, href: health }
       : [],
@@ -135,7 +133,7 @@ export function problemsOf(status: Status): Headline[] {
     upgrade && hasJustTurnedBack(upgrade)
       ? { ...upgradeLine(status, upgrade, warning), why: upgrade.trouble }
       : [],
-    status.problems.map((title) => ({ look: warning, title })),
+    problems.map((title) => ({ look: warning, title })),
     inState(status, STATE.drained, "drained"),
   ].flat();
 }
@@ -153,6 +151,7 @@ export function workOf(status: Status): Headline[] {
     inState(status, STATE.waiting, "closed, and waiting", others),
     inState(status, STATE.service, "in service", others),
     inState(status, STATE.validating, "being validated", others),
+    inState(status, STATE.failed, "having logs saved, after a failure", others),
     service?.live ? { look: STATE.service, title: label(service.kind), why: service.why } : [],
     inState(status, STATE.booting, "booting"),
   ].flat();

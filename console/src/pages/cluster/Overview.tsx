@@ -30,7 +30,8 @@ const TABS = new Map([
   ["activity", Activity],
 ]);
 
-function pastime({ state, repair_mode, breaker }: Status) {
+function pastime({ state, repair_mode, breaker, only_watched }: Status) {
+  if (only_watched) return "It only watches, until the cluster is recovered.";
   if (state === "Terminated") return "The cluster’s machines have been released. Its record stays.";
   if (state === "Failed") return "It tries again when the cluster’s file is applied.";
   if (state !== "Running") return `The cluster is in the state ${state}.`;

@@ -39,6 +39,10 @@ function Editor({ start }: { start: Start }) {
   const request = useRequest("/managed-clusters", reviewed === text ? { text } : null);
   const named = source === "file" || valueAt(definition, ["name"]);
 
+  function editForm(edited: Definition) {
+    setDefinition(edited);
+    setTyped(undefined);
+  }
   function review() {
     setReviewed(text);
     request.again();
@@ -70,7 +74,16 @@ function Editor({ start }: { start: Start }) {
           )}
           {source === "form" ? (
             <>
-              <ClusterForm value={definition} onChange={setDefinition} />
+              {typed !== undefined && typed !== text && (
+                <Notice
+                  tone="warn"
+                  finding={{
+                    cause: "The form does not have your edits to the file",
+                    remedy: "Go back to File to use them. A change here discards them.",
+                  }}
+                />
+              )}
+              <ClusterForm value={definition} onChange={editForm} />
               <details>
                 <summary>The file that this makes</summary>
                 <Listing name={FILE}>{text}</Listing>

@@ -10,7 +10,7 @@ import { useParam } from "../../lib/router";
 import { useNow } from "../../lib/useNow";
 import { useWidth } from "../../lib/useWidth";
 import { Search, matches } from "../../ui/controls";
-import { Empty, Loaded, Loading, Panel } from "../../ui/layout";
+import { Empty, Loaded, Loading, Notice, Panel } from "../../ui/layout";
 import { NodeLink, Prose, State } from "../../ui/marks";
 import { usePages } from "../../ui/Table";
 
@@ -79,8 +79,10 @@ const inOrder = (members: Member[]) =>
 /** By node. What is known stays on screen while the page's set of nodes changes. */
 function usePasts(path: string) {
   const pasts = useRef(new Map<string, Timeline["nodes"][number]>()).current;
-  for (const node of useLive<Timeline>(path || null).data?.nodes ?? []) pasts.set(node.name, node);
-  return pasts;
+  const { data, error } = useLive<Timeline>(path || null);
+
+  for (const node of data?.nodes ?? []) pasts.set(node.name, node);
+  return { data: pasts.size > 0 ? pasts : undefined, error };
 }
 
 function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
@@ -98,6 +100,7 @@ function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
 
   return (
     <>
+      {pasts.error && pasts.error.status !== 0 && <Notice finding={pasts.error} tone="warn" />}
       <div class="chart-row axis" aria-hidden="true">
         <span />
         <div ref={axis} class="track">
@@ -110,7 +113,7 @@ function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
       </div>
       <ul class="chart">
         {members.map((member) => {
-          const past = pasts.get(member.name);
+          const past = pasts.data?.get(member.name);
           return (
             <li key={member.vm_id} class="chart-row">
               <span>
@@ -123,7 +126,7 @@ function Rows(props: { cluster: string; upgrade: Upgrade; members: Member[] }) {
           );
         })}
       </ul>
-      {members.length > 0 && pasts.size === 0 && <Loading what="Reading the journal" />}
+      {members.length > 0 && !pasts.data && !pasts.error && <Loading what="Reading the journal" />}
       {members.length === 0 && <Empty title="No node to show" />}
       {pager}
     </>

@@ -1,5 +1,5 @@
 import type { Forecast } from "../../api/types";
-import { NOTHING, hours, number } from "../../lib/format";
+import { NOTHING, hours, money, number } from "../../lib/format";
 import { Meter, Prose } from "../../ui/marks";
 
 const PACES = {
@@ -11,7 +11,12 @@ const PACES = {
 
 export type Forecasts = Record<string, Forecast | null | undefined>;
 
-function Outlook({ forecast, all }: { forecast: Forecast | null | undefined; all: Forecasts }) {
+function Outlook(props: {
+  forecast: Forecast | null | undefined;
+  all: Forecasts;
+  currency?: string;
+}) {
+  const { forecast, all, currency } = props;
   if (forecast?.unavailable) return <Prose text={forecast.unavailable} />;
 
   const { expected, worst, unbounded_by } = forecast ?? {};
@@ -31,7 +36,7 @@ function Outlook({ forecast, all }: { forecast: Forecast | null | undefined; all
       {row("Node time lost", hours(lost_node_hours), lost_node_hours, most("lost_node_hours"))}
       {row("At the latest", unbounded_by ? "no bound" : hours(worst?.finish_hours))}
       {row("Most out at once", number(peak_unavailable))}
-      {cost != null && row("Cost of that time", number(cost))}
+      {cost != null && currency && row("Cost of that time", money(cost.toFixed(5), currency))}
     </>
   );
 }
@@ -39,6 +44,7 @@ function Outlook({ forecast, all }: { forecast: Forecast | null | undefined; all
 /** The paces side by side, each with its forecast. */
 export function Paces(props: {
   forecasts: Forecasts;
+  currency?: string;
   value: string;
   onChange: (pace: string) => void;
 }) {
@@ -56,7 +62,11 @@ export function Paces(props: {
             <b>{title}</b>
           </span>
           <small>{meaning}</small>
-          <Outlook forecast={props.forecasts[pace]} all={props.forecasts} />
+          <Outlook
+            forecast={props.forecasts[pace]}
+            all={props.forecasts}
+            currency={props.currency}
+          />
         </label>
       ))}
     </div>

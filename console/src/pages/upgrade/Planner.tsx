@@ -12,6 +12,7 @@ import {
 import { PlanView } from "../../actions/PlanView";
 import { useRequest } from "../../actions/useRequest";
 import { clusterPath } from "../../api/client";
+import { useCost } from "../../api/feeds";
 import type { Status, UpgradePlan } from "../../api/types";
 import { bytes, count, hostRange, imageVersion, unique } from "../../lib/format";
 import { navigate } from "../../lib/router";
@@ -118,6 +119,7 @@ export function Planner({ status }: { status: Status }) {
   const request = useRequest<UpgradePlan>(clusterPath(cluster, UPGRADE.path), body);
   const plan = request.plan.data;
   const forecasts = useForecasts(typed, plan);
+  const currency = useCost(cluster).data?.currency;
 
   async function start() {
     if (await request.send({ plan }, { to: clusterPath(cluster, "/upgrade/start") })) {
@@ -150,7 +152,12 @@ export function Planner({ status }: { status: Status }) {
       <div>
         <Panel title="2. Pace">
           <div class="padded">
-            <Paces forecasts={forecasts} value={typed.pace ?? ""} onChange={set("pace")} />
+            <Paces
+              forecasts={forecasts}
+              currency={currency}
+              value={typed.pace ?? ""}
+              onChange={set("pace")}
+            />
             {fields(USUAL_OPTIONS)}
             <details>
               <summary>More options</summary>

@@ -1,5 +1,5 @@
 // An upgrade that is under way, or the latest one.
-import { UPGRADE_OPERATIONS } from "../../actions/nodeOperations";
+import { UPGRADE_OPERATIONS } from "../../actions/upgradeOperations";
 import { OperationButton, useActions } from "../../actions/offers";
 import { clusterPath } from "../../api/client";
 import { useLive } from "../../api/live";
