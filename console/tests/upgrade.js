@@ -1,4 +1,4 @@
-// Three nodes, of which demo-hpc-3 runs a job and so goes last.
+// Three nodes, of which demo-hpc-3 runs a job and so goes last. Their pool has a price.
 import assert from "node:assert/strict";
 import { DIALOGS } from "./dialogs.js";
 import { MARKUP, endJob, instances, scenario } from "./scenario.js";
@@ -31,6 +31,7 @@ await scenario(async (arrive) => {
   for (const pace of ["Gentle", "Balanced", "Fast", "Window"]) {
     await page.getByRole("radio", { name: new RegExp(`^${pace}.*Finishes in \\d`) }).waitFor();
   }
+  await page.getByRole("radio", { name: /^Fast.*Cost of that time \d+\.\d\d+ USD/ }).waitFor();
   await admin.auditBothWays();
   await admin.press("Start upgrade");
 
@@ -76,6 +77,14 @@ await scenario(async (arrive) => {
   await steer("Roll back", "Roll the upgrade back");
   await reaches("Rolled back");
   assert.equal(versions(), "1.0.0 1.0.0 1.0.0");
+
+  await admin.expecting(/500/, async () => {
+    const json = { error: { cause: "the journal cannot be read" } };
+    await page.route(/upgrade\/timeline/, (route) => route.fulfill({ status: 500, json }));
+    await page.reload();
+    await admin.sees("journal cannot be read", admin.panel("Nodes over time"));
+    await page.goto("about:blank");
+  });
   await page.goto("/clusters/demo?by=image");
   await admin.button("1.0.0 3").waitFor();
 });

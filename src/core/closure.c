@@ -4,10 +4,16 @@
 #include "common/text.h"
 #include "core/health.h"
 
+/* Slurm's tools cut a reason at a quote or a bar. */
+char *closure_reason(const char *text, size_t longest)
+{
+    return g_strdelimit(text_line(text, longest), "\"|", ' ');
+}
+
 void closure_init(Closure *closure, int64_t stop_id, const char *node_name)
 {
     closure->fence = g_strdup_printf("pitcrew-%" G_GINT64_FORMAT "-%s", stop_id, node_name);
-    closure->tag = g_strdup_printf("pitcrew stop %" G_GINT64_FORMAT ": ", stop_id);
+    closure->tag = g_strdup_printf(STOP_REASON "%" G_GINT64_FORMAT ": ", stop_id);
 }
 
 static bool out_of_service(const Node *node)

@@ -12,6 +12,8 @@
 
 #include "core/pass.h"
 
+/* How the reason of our drains begins, before the pit stop's number. */
+#define STOP_REASON "pitcrew stop "
 /* How a node's Epilog begins the reason when it drains its own node. */
 #define HOOK_REASON "pitcrew fault: "
 
@@ -31,6 +33,9 @@ typedef struct {
     FIELD(Struct, member.takes_over, BOOL)
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* One line, fit to be the reason of a drain. For g_free(). */
+char *closure_reason(const char *text, size_t longest);
 
 void closure_init(Closure *closure, int64_t stop_id, const char *node_name);
 

@@ -50,7 +50,6 @@ void drain_begin(Pass *pass, const Machine *machine, const char *who, const char
     stop->outcome = OUTCOME_HELD;
     stop->ended_ms = pass->now_ms;
     text_set(&stop->why, repair->why);
-    /* Slurm's tools cut a reason at a quote or a bar. */
-    stop->complaint = g_strdelimit(g_strdup(repair->why), "\"|", ' ');
+    stop->complaint = closure_reason(whole, LONGEST_REASON);
     pass_note(pass, "drained", stop->node, "%s", stop->why);
 }

@@ -76,8 +76,7 @@ static int give(const Line *line, Move move, unsigned traits, int most)
 
 Line line_of(const PaceRules *rules, PaceNode *nodes, int count)
 {
-    Line line = {rules, nodes, count, rules->service_ms ? rules->service_ms : PACE_SERVICE_MS,
-                 .wake_ms = INT64_MAX};
+    Line line = {rules, nodes, count, pace_service_ms(rules->service_ms), .wake_ms = INT64_MAX};
     int64_t end_ms = hours_end_ms(&rules->hours, rules->now_ms);
 
     line.opens_ms = hours_next_fit_ms(&rules->hours, rules->now_ms, line.service_ms);

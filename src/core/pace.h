@@ -24,6 +24,11 @@ extern const char *const PACE_NAMES[];
 #define PACE_MAX_WAIT_MS (14 * DAY_MS)
 #define PACE_SERVICE_MS (10 * MINUTE_MS)
 
+static inline int64_t pace_service_ms(int64_t given_ms)
+{
+    return given_ms ? given_ms : PACE_SERVICE_MS;
+}
+
 typedef struct {
     Pace pace;
     int budget;

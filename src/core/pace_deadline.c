@@ -10,18 +10,14 @@
 
 #include "common/each.h"
 
-static int64_t service_of(const PaceRules *rules)
-{
-    return rules->service_ms ? rules->service_ms : PACE_SERVICE_MS;
-}
-
 /* What a round needs of the hours: its margin too, if they are long enough. */
 static int64_t fit_of(const PaceRules *rules)
 {
-    int64_t fit_ms = round_ms(service_of(rules));
+    int64_t fit_ms = round_ms(pace_service_ms(rules->service_ms));
 
-    return hours_next_fit_ms(&rules->hours, rules->now_ms, fit_ms) < INT64_MAX ? fit_ms
-                                                                               : service_of(rules);
+    return hours_next_fit_ms(&rules->hours, rules->now_ms, fit_ms) < INT64_MAX
+               ? fit_ms
+               : pace_service_ms(rules->service_ms);
 }
 
 /* The starts of so many rounds, the last first. Those that are past are given as now. One more
@@ -29,7 +25,7 @@ static int64_t fit_of(const PaceRules *rules)
 static int64_t *plan_rounds(const PaceRules *rules, int rounds)
 {
     int64_t *starts_ms = g_new0(int64_t, rounds + 1);
-    int64_t time_ms = rules->deadline_ms, length_ms = round_ms(service_of(rules));
+    int64_t time_ms = rules->deadline_ms, length_ms = round_ms(pace_service_ms(rules->service_ms));
     int64_t fit_ms = fit_of(rules);
 
     for (int round = -1; round < rounds; round++) {
@@ -148,7 +144,7 @@ static int64_t after_ms(int64_t time_ms, int64_t length_ms)
 static int64_t window_certain_ms(const PaceRules *rules, const PaceNode *nodes, int count,
                                  bool *late)
 {
-    int64_t length_ms = round_ms(service_of(rules));
+    int64_t length_ms = round_ms(pace_service_ms(rules->service_ms));
     int64_t start_ms = MAX(pace_window_ms(rules, nodes, count), rules->window_ms);
     int64_t due_ms = rules->window_ms ? rules->window_ms : INT64_MAX;
 
@@ -157,7 +153,8 @@ static int64_t window_certain_ms(const PaceRules *rules, const PaceNode *nodes, 
                      hours_last_fit_ms(&rules->hours, rules->deadline_ms - length_ms, length_ms));
     for (int i = 0; late && i < count; i++)
         late[i] = nodes[i].empty_by_ms > MAX(due_ms, rules->now_ms);
-    return after_ms(hours_next_fit_ms(&rules->hours, start_ms, service_of(rules)), length_ms);
+    return after_ms(hours_next_fit_ms(&rules->hours, start_ms, pace_service_ms(rules->service_ms)),
+                    length_ms);
 }
 
 /* In a round that is past, only a job that outlasts the last round too is to blame. */
@@ -190,7 +187,8 @@ int64_t pace_certain_ms(const PaceRules *rules, const PaceNode *nodes, int count
     g_autoptr(GPtrArray) order = in_order_of_rounds(bare, count);
     int budget = MAX(rules->budget, 1);
     g_autofree int64_t *free_ms = g_new0(int64_t, budget);
-    int64_t length_ms = round_ms(service_of(rules)), fit_ms = fit_of(rules), back_ms = 0;
+    int64_t length_ms = round_ms(pace_service_ms(rules->service_ms)), fit_ms = fit_of(rules),
+            back_ms = 0;
 
     for (int place = 0; place < budget; place++)
         free_ms[place] = rules->now_ms + (place < budget - rules->unavailable ? 0 : length_ms);

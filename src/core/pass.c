@@ -112,6 +112,11 @@ bool pass_sees_slurm_now(const Pass *pass)
     return pass_sees_slurm(pass) && pass->now_ms - pass->world->slurm->taken_ms <= 2 * SECOND_MS;
 }
 
+bool pass_may_blame(const Pass *pass, int64_t observed_ms)
+{
+    return observed_ms >= pass->world->slurm_sighted_ms + pass->world->timing.outcome_grace_ms;
+}
+
 bool pass_has_model(Pass *pass, const SetView *set, int64_t since_ms)
 {
     if (set->model && set->model_asked_ms >= since_ms)

@@ -104,6 +104,8 @@ void pass_note(Pass *pass, const char *kind, const char *node, const char *forma
 bool pass_sees_slurm(const Pass *pass);
 /* The same, and so fresh that a disk can be wiped on its word. */
 bool pass_sees_slurm_now(const Pass *pass);
+/* After an outage, nodes get a while to be seen again before they are blamed. */
+bool pass_may_blame(const Pass *pass, int64_t observed_ms);
 /* Whether the observation was asked for at or after the time. If not, these ask for one. */
 bool pass_has_model(Pass *pass, const SetView *set, int64_t since_ms);
 bool pass_has_listing(Pass *pass, const SetView *set, int64_t since_ms);

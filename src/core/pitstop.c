@@ -136,22 +136,17 @@ void stop_conclude(PitStop *stop, Pass *pass, StopOutcome outcome, const char *f
     enter(stop, pass, outcome == OUTCOME_HELD ? STEP_HELD : STEP_OPENING, why);
 }
 
-/* After an outage, nodes get a while to be seen again before they are blamed. */
-static bool may_blame(const Scene *scene, int64_t observed_ms)
-{
-    return observed_ms >= scene->pass->world->slurm_sighted_ms + scene->timing->outcome_grace_ms;
-}
-
 bool scene_overdue(const Scene *scene, int64_t observed_ms)
 {
-    return observed_ms >= scene->stop->deadline_ms && may_blame(scene, observed_ms);
+    return observed_ms >= scene->stop->deadline_ms && pass_may_blame(scene->pass, observed_ms);
 }
 
 bool scene_troubled_for(const Scene *scene, int64_t observed_ms, int64_t duration_ms)
 {
     if (!scene->stop->troubled_ms)
         scene->stop->troubled_ms = observed_ms;
-    return observed_ms - scene->stop->troubled_ms >= duration_ms && may_blame(scene, observed_ms);
+    return observed_ms - scene->stop->troubled_ms >= duration_ms &&
+           pass_may_blame(scene->pass, observed_ms);
 }
 
 bool scene_stays_silent(const Scene *scene, const Guest *guest)
@@ -161,7 +156,7 @@ bool scene_stays_silent(const Scene *scene, const Guest *guest)
     if (!guest->error || stop->silent_ms < stop->since_ms)
         stop->silent_ms = guest->error ? guest->asked_ms : 0;
     return guest->error && guest->asked_ms - stop->silent_ms >= scene->timing->outcome_grace_ms &&
-           may_blame(scene, guest->asked_ms);
+           pass_may_blame(scene->pass, guest->asked_ms);
 }
 
 void pitstop_enlist(PitStop *stop, World *world)

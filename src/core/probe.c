@@ -71,7 +71,7 @@ ProbeState probe_next(Probe *probe, int64_t owner_id, const Effect *submit, Pass
         }
     }
     if (state < PROBE_PASSED && world->slurm->asked_ms >= probe->deadline_ms &&
-        world->slurm->asked_ms >= world->slurm_sighted_ms + world->timing.outcome_grace_ms) {
+        pass_may_blame(pass, world->slurm->asked_ms)) {
         text_setf(why, "the job did not finish in time: %s", job->detail);
         return PROBE_FAILED;
     }

@@ -9,8 +9,7 @@
 #include "core/pitstop.h"
 #include "core/repair.h"
 #include "core/scale_parts.h"
-
-#define CLUSTER_FENCE "pitcrew-cluster"
+#include "core/service.h"
 
 /* The number in PREFIX + NUMBER + REST, or 0. */
 static int64_t id_in(const char *text, const char *prefix, const char **rest)
@@ -29,7 +28,7 @@ static int64_t id_in(const char *text, const char *prefix, const char **rest)
 static int64_t drain_id(const Node *node)
 {
     const char *rest = "";
-    int64_t id = id_in(node->reason, "pitcrew stop ", &rest);
+    int64_t id = id_in(node->reason, STOP_REASON, &rest);
 
     return g_str_has_prefix(rest, ": ") ? id : 0;
 }

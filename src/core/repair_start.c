@@ -59,8 +59,7 @@ void repair_close(Repair *repair, Pass *pass, const Machine *machine, Remedy rem
     text_set(&stop->hold, repair->detail);
     text_set(&stop->boot, health_of(pass, machine)->boot_id);
     g_free(stop->complaint);
-    /* Slurm's tools cut a reason at a quote or a bar. */
-    stop->complaint = g_strdelimit(text_line(complaint, LONGEST_COMPLAINT), "\"|", ' ');
+    stop->complaint = closure_reason(complaint, LONGEST_COMPLAINT);
     repair->stage = stop->removing ? STAGE_REMOVING : STAGE_WORKING;
     text_set(&repair->why, complaint);
     if (!requested)

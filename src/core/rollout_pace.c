@@ -76,7 +76,7 @@ static PaceRules rules_of(const Rollout *rollout, const Pass *pass)
         .now_ms = pass->now_ms,
         .began_ms = rollout->approved_ms,
         .max_wait_ms = rollout->max_wait_ms,
-        .service_ms = rollout->service_ms ? rollout->service_ms : PACE_SERVICE_MS,
+        .service_ms = pace_service_ms(rollout->service_ms),
         .starved_nodes = rollout->starved_nodes,
     };
 

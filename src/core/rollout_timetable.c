@@ -23,7 +23,7 @@ static int compare_emptiness(const void *left, const void *right)
 static int64_t approvable_ms(const Question *question, int64_t empty_ms)
 {
     const PaceRules *rules = question->rules;
-    int64_t service_ms = rules->service_ms ? rules->service_ms : PACE_SERVICE_MS;
+    int64_t service_ms = pace_service_ms(rules->service_ms);
     int64_t time_ms = MAX(rules->now_ms, empty_ms);
 
     for (int turn = 0; turn < (rules->budget < CANARIES ? CANARIES : 1); turn++) {

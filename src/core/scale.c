@@ -39,7 +39,7 @@ bool node_is_claimed(const Node *node)
 {
     return (node->drained || node->down) && !closure_may_take_over(node) &&
            !g_str_has_prefix(node->reason, BAR_REASON) &&
-           !g_str_has_prefix(node->reason, "pitcrew stop ");
+           !g_str_has_prefix(node->reason, STOP_REASON);
 }
 
 void yard_write(Yard *yard, EffectKind kind, const Node *node, const char *text)

@@ -126,12 +126,6 @@ static void step_ordered(Berth *berth, Yard *yard)
     }
 }
 
-/* After an outage, nodes get a while to be seen again before they are blamed. */
-static bool may_blame(const Yard *yard, int64_t observed_ms)
-{
-    return observed_ms >= yard->world->slurm_sighted_ms + yard->world->timing.outcome_grace_ms;
-}
-
 static void fail(Berth *berth, Yard *yard, const char *check, const char *detail)
 {
     berth->wants_logs = true;
@@ -169,7 +163,7 @@ static void hear_silence(Berth *berth, Yard *yard, const Guest *guest)
 
     text_setf(&berth->why, "waiting for it to answer: %s", why);
     if (guest->asked_ms - berth->bound_ms >= yard->world->timing.boot_timeout_ms &&
-        may_blame(yard, guest->asked_ms))
+        pass_may_blame(yard->pass, guest->asked_ms))
         fail(berth, yard, CHECK_BOOT, why);
 }
 
@@ -200,7 +194,7 @@ static bool hear_checks(Berth *berth, Yard *yard, const Guest *guest)
         guest->asked_ms - berth->answered_ms >= timing->check_timeout_ms ||
         (berth->troubled_ms && guest->asked_ms - berth->troubled_ms >= timing->outcome_grace_ms);
 
-    if (final || (late && may_blame(yard, guest->asked_ms)))
+    if (final || (late && pass_may_blame(yard->pass, guest->asked_ms)))
         fail(berth, yard, check->name, check->detail);
     else
         text_setf(&berth->why, "%s %s: %s", check->name,
@@ -283,7 +277,7 @@ static void step_admitting(Berth *berth, Yard *yard, Machine *machine, const Nod
     if (node->misregistered) {
         fail(berth, yard, CHECK_REGISTRATION, node->reason);
     } else if (seen_ms - berth->since_ms >= yard->world->timing.check_timeout_ms &&
-               may_blame(yard, seen_ms)) {
+               pass_may_blame(yard->pass, seen_ms)) {
         fail(berth, yard, CHECK_REGISTRATION, "its slurmd never registered");
     } else {
         pass_visit(
@@ -309,7 +303,8 @@ static bool is_awaited(Berth *berth, Yard *yard, const Node *node)
             return true;
         yard_give_up(yard, node, "it is being removed");
         berth_let_go(berth, pass, "it is no longer wanted");
-    } else if (node->down && node->reason_yields && berth->vm_id && may_blame(yard, pass->now_ms)) {
+    } else if (node->down && node->reason_yields && berth->vm_id &&
+               pass_may_blame(yard->pass, pass->now_ms)) {
         /* Slurm's patience has ended before ours. */
         fail(berth, yard, CHECK_BOOT, berth->why);
     } else {

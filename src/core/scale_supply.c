@@ -101,8 +101,7 @@ static bool is_news(const Supply *supply, const Berth *berth)
 static void set_reason(Supply *supply, const char *reason)
 {
     g_free(supply->reason);
-    /* Slurm's tools cut a reason at a quote or a bar. */
-    supply->reason = g_strdelimit(text_line(reason, LONGEST_REASON), "\"|", ' ');
+    supply->reason = closure_reason(reason, LONGEST_REASON);
 }
 
 static void tell(const Supply *supply, Pass *pass, Severity severity, const char *fate)

@@ -8,7 +8,6 @@
 #include "core/pool.h"
 #include "core/repair.h"
 
-#define FENCE "pitcrew-cluster"
 #define EVERY_NODE "ALL"
 
 const char *const SERVICE_KIND_NAMES[] = {"upgrade-scheduler", "upgrade-login", "restart-login",
@@ -204,7 +203,7 @@ void service_cancel(Service *service, Pass *pass, const char *who)
 void service_claim_fence(const Service *service, Snapshot *snapshot)
 {
     EACH (Reservation, reservation, service && service->closes ? snapshot->reservations : NULL)
-        reservation->ours |= text_equal(reservation->name, FENCE);
+        reservation->ours |= text_equal(reservation->name, CLUSTER_FENCE);
 }
 
 /* Slurm can forget it, and somebody may have edited it, so every pass asserts it. */
@@ -214,7 +213,7 @@ static bool keep_fence(Service *service, Pass *pass)
     bool stands = true;
 
     EACH (const Node, node, slurm->nodes) {
-        const Reservation *fence = node_reservation(node, FENCE);
+        const Reservation *fence = node_reservation(node, CLUSTER_FENCE);
 
         stands &= fence && fence->fences;
     }
@@ -223,9 +222,9 @@ static bool keep_fence(Service *service, Pass *pass)
         return slurm->taken_ms - service->fenced_ms >= pass->world->timing.closure_settle_ms;
     }
     service->fenced_ms = 0;
-    if (snapshot_has_reservation(slurm, FENCE))
-        pass_emit(pass, &(Effect){DO_UNFENCE, .node = EVERY_NODE, .name = FENCE});
-    pass_emit(pass, &(Effect){DO_FENCE, .node = EVERY_NODE, .name = FENCE});
+    if (snapshot_has_reservation(slurm, CLUSTER_FENCE))
+        pass_emit(pass, &(Effect){DO_UNFENCE, .node = EVERY_NODE, .name = CLUSTER_FENCE});
+    pass_emit(pass, &(Effect){DO_FENCE, .node = EVERY_NODE, .name = CLUSTER_FENCE});
     return false;
 }
 
@@ -380,11 +379,11 @@ static void step_opening(Service *service, Pass *pass)
     const World *world = pass->world;
     const char *refusal = g_hash_table_lookup(world->refusals, EVERY_NODE);
 
-    if (snapshot_has_reservation(world->slurm, FENCE)) {
+    if (snapshot_has_reservation(world->slurm, CLUSTER_FENCE)) {
         service->fenced_ms = pass->now_ms;
         if (refusal)
-            text_setf(&service->why, "Slurm will not remove %s: %s", FENCE, refusal);
-        pass_emit(pass, &(Effect){DO_UNFENCE, .node = EVERY_NODE, .name = FENCE});
+            text_setf(&service->why, "Slurm will not remove %s: %s", CLUSTER_FENCE, refusal);
+        pass_emit(pass, &(Effect){DO_UNFENCE, .node = EVERY_NODE, .name = CLUSTER_FENCE});
     } else if (world->slurm->asked_ms - MAX(service->fenced_ms, service->since_ms) >=
                world->timing.closure_settle_ms) {
         service_advance(service, pass);

@@ -12,6 +12,9 @@
 
 #include "core/pass.h"
 
+/* The reservation that closes the whole cluster. */
+#define CLUSTER_FENCE "pitcrew-cluster"
+
 typedef enum {
     SERVICE_UPGRADE_SCHEDULER,
     SERVICE_UPGRADE_LOGIN,

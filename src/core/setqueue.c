@@ -16,14 +16,6 @@ static const char *const UPDATE_STEP_NAMES[] = {"reading",   "writing", "awaitin
                                                 "gathering", "sending", "awaiting-disks",
                                                 "observing", NULL};
 
-static const Field LOCK_FIELDS[] = {
-    FIELD(ModelLock, set, TEXT),           FIELD(ModelLock, resting, TEXT),
-    FIELD(ModelLock, fallback, TEXT),      FIELD(ModelLock, old_image, TEXT),
-    FIELD(ModelLock, expected, TEXT),      FIELD(ModelLock, writing, TEXT),
-    FIELD(ModelLock, settings_hash, TEXT), FIELD(ModelLock, changed_ms, INT64),
-    FIELD(ModelLock, stuck, TEXT),         {0},
-};
-
 static const Field UPDATE_FIELDS[] = {
     FIELD(SetUpdate, set, TEXT),
     FIELD(SetUpdate, image, TEXT),
@@ -45,7 +37,6 @@ static const Field UPDATE_FIELDS[] = {
     {0},
 };
 
-const RowType MODEL_LOCK_ROW = {"model-lock", sizeof(ModelLock), LOCK_FIELDS};
 const RowType SET_UPDATE_ROW = {"set-update", sizeof(SetUpdate), UPDATE_FIELDS};
 
 static void enter(Queue *queue, UpdateStep step)
@@ -480,16 +471,11 @@ static const PitStop *choose_leader(const Queue *queue)
     return leader;
 }
 
-static bool is_resting(const ModelLock *lock)
-{
-    return !lock->writing && image_equal(lock->expected, lock->resting);
-}
-
 static void start_update(Queue *queue)
 {
     const PitStop *bereft = awaiting_growth(queue);
     const PitStop *leader = bereft ? bereft : choose_leader(queue);
-    bool rests = !queue->lock || is_resting(queue->lock) || queue->lock->stuck;
+    bool rests = !queue->lock || model_lock_is_resting(queue->lock) || queue->lock->stuck;
     Pass *pass = queue->pass;
     bool grows = false;
     int64_t resize_ms = queue->set->scale ? resize_wanted_ms(queue, &grows) : INT64_MAX;
@@ -571,46 +557,4 @@ void setqueue_next(SetView *set, ModelLock *lock, const GPtrArray *stops, Pass *
     } else {
         start_update(&queue);
     }
-}
-
-char *model_lock_watch(ModelLock *lock, const SetView *set, const char *unproven, Pass *pass)
-{
-    const ScaleSet *model = set->model;
-    char *intrusion = NULL;
-
-    if (!model)
-        return NULL;
-    if (!image_equal(model->image, lock->expected)) {
-        if (image_equal(model->image, lock->writing)) {
-            pass_note(pass, "model", NULL, "the model of %s now names %s", set->name,
-                      image_version(model->image));
-            g_clear_pointer(&lock->writing, g_free);
-        } else {
-            intrusion = g_strdup_printf("somebody else has changed the image of scale set %s to %s",
-                                        set->name, model->image);
-            if (!image_equal(model->image, unproven))
-                text_set(&lock->fallback, model->image);
-        }
-        text_set(&lock->expected, model->image);
-        lock->changed_ms = pass->now_ms;
-    }
-    if (!text_equal(model->settings_hash, lock->settings_hash)) {
-        text_set(&lock->settings_hash, model->settings_hash);
-        if (!intrusion)
-            intrusion = g_strdup_printf("somebody else has changed the model of scale set %s, and "
-                                        "upgraded nodes would take that change too",
-                                        set->name);
-    }
-    return intrusion;
-}
-
-bool model_lock_is_quiet(const ModelLock *lock, const SetView *set, Pass *pass)
-{
-    /* A listing can lag behind the instances that it should show. */
-    int64_t sure_ms = lock->changed_ms + pass->world->timing.outcome_grace_ms;
-
-    if (set->update)
-        return false;
-    return lock->stuck ||
-           (is_resting(lock) && pass->now_ms >= sure_ms && pass_has_listing(pass, set, sure_ms));
 }

@@ -10,21 +10,7 @@
  */
 #pragma once
 
-#include "core/pass.h"
-
-/* Our hold on a set's model, for the length of a rollout. */
-typedef struct {
-    Row row;
-    char *set;
-    char *resting;       /* what the model names between updates */
-    char *fallback;      /* what it names if the rollout is undone */
-    char *old_image;     /* the same, pinned: for instances that never had an old image */
-    char *expected;      /* what we last read back */
-    char *writing;       /* what we have asked for and not yet read back */
-    char *settings_hash; /* the rest of the model, as the plan showed it */
-    int64_t changed_ms;
-    char *stuck; /* why the resting image cannot be written, or NULL */
-} ModelLock;
+#include "core/model_lock.h"
 
 typedef enum {
     UPDATE_READING,
@@ -53,16 +39,9 @@ struct SetUpdate {
     bool outcome_known;
 };
 
-extern const RowType MODEL_LOCK_ROW, SET_UPDATE_ROW;
+extern const RowType SET_UPDATE_ROW;
 
 /* Without a lock only repairs and berths are served. They never change the model's image. */
 void setqueue_next(SetView *set, ModelLock *lock, const GPtrArray *stops, Pass *pass);
 /* The `stops` for that, borrowed: most of a large pool may only be waiting for jobs. */
 GPtrArray *setqueue_clients(const World *world);
-
-/* Compares the model with what we left there. If somebody else has changed it, accepts the change
- * and describes it, for g_free(). Their image becomes the fallback, unless it is `unproven`. */
-char *model_lock_watch(ModelLock *lock, const SetView *set, const char *unproven, Pass *pass);
-
-/* Whether the model rests, and we have since seen every instance that it may have made. */
-bool model_lock_is_quiet(const ModelLock *lock, const SetView *set, Pass *pass);

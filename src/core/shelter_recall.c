@@ -6,7 +6,6 @@
 
 #include "common/each.h"
 #include "common/text.h"
-#include "core/image.h"
 #include "core/repair.h"
 #include "core/rollout.h"
 
@@ -14,7 +13,7 @@ static bool model_rests(const World *world, const SetView *set)
 {
     const ModelLock *lock = set ? rollout_lock(world->rollout, set) : NULL;
 
-    return !lock || (!set->update && !lock->writing && image_equal(lock->expected, lock->resting));
+    return !lock || (!set->update && model_lock_is_resting(lock));
 }
 
 static void recall(const Repair *repair, const Node *node, Pass *pass)

@@ -23,6 +23,7 @@ load lib/console
 # bats test_tags=full,once
 @test "an upgrade is planned, approved, paused, run to its end and rolled back from the console" {
     up --nodes 3 --set latest-version=2.0.0
+    configure 's/^\( *\)scale_sets:.*/&\n\1cost_per_hour: 3.50/'
     BUDGET=2
     start_job busy --nodelist=demo-hpc-3 --time=60 --job-name="$MARKUP"
     story upgrade
