@@ -10,10 +10,21 @@ static bool is_control(gunichar c)
     return reorders || (g_unichar_iscntrl(c) && c != '\n' && c != '\t');
 }
 
+static bool is_printable_ascii(const char *text)
+{
+    while (g_ascii_isprint(*text))
+        text++;
+    return !*text;
+}
+
+/* The result takes no more room than it needs, since many are kept for each of thousands of nodes. */
 char *text_printable(const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
-    GString *out = g_string_new(NULL);
+    if (!text || is_printable_ascii(text))
+        return g_strdup(text ? text : "");
+
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autoptr(GString) out = g_string_new(NULL);
 
     for (const char *p = valid; *p; p = g_utf8_next_char(p)) {
         gunichar c = g_utf8_get_char(p);
@@ -21,7 +32,7 @@ char *text_printable(const char *text)
         if (c != '\r' || p[1] != '\n')
             g_string_append_unichar(out, is_control(c) ? 0xfffd : c);
     }
-    return g_string_free(out, FALSE);
+    return g_strdup(out->str);
 }
 
 char *text_line(const char *text, size_t max_chars)

@@ -15,8 +15,6 @@
 #include "daemon/progress.h"
 #include "daemon/tally.h"
 
-#define SURVEY_KEEPS_MS (2 * MINUTE_MS)
-
 json_t *api_upgrade_plan(Request *request, Error **err)
 {
     Cluster *cluster = request->cluster;
@@ -136,7 +134,6 @@ json_t *api_upgrade_start(Request *request, Error **err)
     drop_lists(saved);
 
     bool recent = text_equal(json_text_at(saved, "id"), cluster->survey_plan) &&
-                  daemon_now_ms() - cluster->survey_ms < SURVEY_KEEPS_MS &&
                   json_array_size(json_at(saved, "refusals")) == 0;
     g_autoptr(Plan) plan =
         is_a_plan_for(saved, cluster, err)

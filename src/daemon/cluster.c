@@ -13,6 +13,8 @@
 #include "spec/definition.h"
 #include "store/upkeep.h"
 
+#define SURVEY_KEEPS_MS (2 * MINUTE_MS)
+
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
 enum { REST_PER_WORK = 4, LONGEST_REST_MS = 100, LEISURE_PER_MACHINE_US = 200 };
 
@@ -137,6 +139,8 @@ static void on_alarm(void *arg)
     alarm_within(cluster->alarm, world_is_busy(world)
                                      ? CLAMP(quickest_ms, SHORTEST_TICK_MS, LONGEST_TICK_MS)
                                      : LONGEST_TICK_MS);
+    if (daemon_now_ms() - cluster->survey_ms >= SURVEY_KEEPS_MS)
+        g_clear_pointer(&cluster->survey, g_hash_table_unref);
     if (!cluster->doubt) {
         cost_tick(cluster);
         builder_tick(cluster);
