@@ -104,7 +104,8 @@ void pool_settle(Sim *sim)
         sim_breach(sim, "%d VMs are left for %d nodes", count_vms(sim), count_up(sim));
     EACH (const SimNode, node, sim->nodes) {
         const Marks *marks = &node->marks;
-        bool is_ours = !node->their_drain && !(sim->retired >> node->number & 1);
+        bool is_ours = !node->their_drain && !(sim->retired >> node->number & 1) &&
+                       !(marks->down && g_str_has_prefix(marks->reason, THEIR_REASON));
         bool closed = (marks->drained || marks->down) && is_ours;
 
         if (closed || slurm_is_fenced(marks))

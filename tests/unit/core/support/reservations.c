@@ -133,9 +133,11 @@ void judge_sides(Sim *sim, const SimNode *node)
         sim->refuses_reservations || !node->wipes || !has_our_doing_alone(sim, node))
         return;
     EACH (const SimNode, other, sim->nodes) {
+        /* The plan warns of nodes that are powering up or down. */
         bool may_be_unseen =
             !world_machine_of_node(sim->world, other->name) &&
-            sim->now_ms - MAX(other->joined_ms, sim_away_until_ms(sim)) <= ARRIVAL_GRACE_MS;
+            (sim->setup.managed ||
+             sim->now_ms - MAX(other->joined_ms, sim_away_until_ms(sim)) <= ARRIVAL_GRACE_MS);
 
         if (has_our_doing_alone(sim, other) && !may_be_unseen && !slurm_is_fenced(&other->marks) &&
             (other->disk.image == NEW_IMAGE) != (node->disk.image == NEW_IMAGE) &&
