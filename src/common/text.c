@@ -17,7 +17,8 @@ static bool is_printable_ascii(const char *text)
     return !*text;
 }
 
-/* The result takes no more room than it needs, since many are kept for each of thousands of nodes. */
+/* The result takes no more room than it needs, since many are kept for each of thousands of nodes.
+ */
 char *text_printable(const char *text)
 {
     if (!text || is_printable_ascii(text))

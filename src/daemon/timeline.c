@@ -6,12 +6,11 @@
 #include "common/text.h"
 #include "core/rollout.h"
 #include "daemon/cluster.h"
-#include "daemon/front.h"
 
 enum {
     MOST_JOBS_PER_NODE = 100,
+    MOST_ENTRIES_PER_NODE = 1000,
     USUAL_NODES = 500,
-    ENTRIES_AT_ONCE = 2000,
     LONGEST_JOB_NAME = 100
 };
 
@@ -23,16 +22,15 @@ struct Timelines {
 
 typedef struct {
     int64_t started_ms; /* tells one upgrade from the next */
-    int64_t snapshot_ms, last_entry;
-    json_t *steps, *jobs; /* node's name → array, as the API shows it */
+    int64_t snapshot_ms;
+    GHashTable *running; /* node's name → the ids of its jobs, as the store last heard them */
 } Timeline;
 
 static void timeline_free(void *arg)
 {
     g_autofree Timeline *timeline = arg;
 
-    json_decref(timeline->steps);
-    json_decref(timeline->jobs);
+    g_hash_table_unref(timeline->running);
 }
 
 static Timeline *timeline_of(Timelines *timelines, const Cluster *cluster)
@@ -42,17 +40,11 @@ static Timeline *timeline_of(Timelines *timelines, const Cluster *cluster)
 
     if (!timeline || timeline->started_ms != started_ms) {
         timeline = g_new(Timeline, 1);
-        *timeline = (Timeline){started_ms, .steps = json_object(), .jobs = json_object()};
+        *timeline = (Timeline){
+            started_ms, .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
         g_hash_table_insert(timelines->by_cluster, g_strdup(cluster->spec->name), timeline);
     }
     return timeline;
-}
-
-static json_t *list_of(json_t *lists, const char *node)
-{
-    if (!json_object_get(lists, node))
-        json_object_set_new(lists, node, json_array());
-    return json_object_get(lists, node);
 }
 
 static char *key_of(const char *node)
@@ -60,31 +52,42 @@ static char *key_of(const char *node)
     return g_strconcat("timeline/", node, NULL);
 }
 
-/* What cannot be read is only missing from a chart. */
-static json_t *jobs_of(Timeline *timeline, const Cluster *cluster, const char *node)
+/* A new array, as the API shows it. What cannot be read is only missing from a chart. */
+static json_t *load_jobs(const Cluster *cluster, const char *node)
 {
-    if (json_object_get(timeline->jobs, node))
-        return json_object_get(timeline->jobs, node);
-
     g_autofree char *key = key_of(node), *text = NULL;
 
     store_value(cluster->daemon->store, cluster->spec->name, key, &text, NULL);
 
     g_autoptr(json_t) stored = text ? json_parse(text, strlen(text), key, NULL) : NULL;
+    json_t *spans = json_at(stored, "jobs");
 
-    if (json_int_at(stored, "upgrade_ms") == timeline->started_ms)
-        json_object_set(timeline->jobs, node, json_at(stored, "jobs"));
-    return list_of(timeline->jobs, node);
+    return spans && json_int_at(stored, "upgrade_ms") == cluster->world->rollout->started_ms
+               ? json_incref(spans)
+               : json_array();
 }
 
-static void store_jobs(Timeline *timeline, const Cluster *cluster, const char *node)
+static void store_jobs(const Cluster *cluster, const char *node, json_t *spans)
 {
     g_autofree char *key = key_of(node);
-    g_autoptr(json_t) value = json_pack("{sI sO}", "upgrade_ms", (json_int_t)timeline->started_ms,
-                                        "jobs", list_of(timeline->jobs, node));
+    g_autoptr(json_t) value = json_pack(
+        "{sI sO}", "upgrade_ms", (json_int_t)cluster->world->rollout->started_ms, "jobs", spans);
     g_autofree char *text = json_format(value, false);
 
     store_put_value(cluster->daemon->store, cluster->spec->name, key, text);
+}
+
+/* False if it has the jobs that it had when this was last asked. */
+static bool has_other_jobs(Timeline *timeline, const Node *node)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+
+    EACH (const Job, job, node->jobs)
+        g_string_append_c(g_string_append(ids, job->id), ' ');
+    if (text_equal(ids->str, g_hash_table_lookup(timeline->running, node->name)))
+        return false;
+    g_hash_table_insert(timeline->running, g_strdup(node->name), g_strdup(ids->str));
+    return true;
 }
 
 /* True if a job has begun or ended. */
@@ -136,14 +139,18 @@ static void see_snapshot(Timeline *timeline, const Cluster *cluster)
     EACH (const Member, member, world->rollout->members) {
         const Node *node = snapshot_node(world->slurm, member->name);
 
-        if (node && see_jobs(jobs_of(timeline, cluster, member->name), node, timeline->snapshot_ms))
-            g_ptr_array_add(changed, member->name);
+        if (node && has_other_jobs(timeline, node))
+            g_ptr_array_add(changed, (Node *)node);
     }
     if (changed->len == 0)
         return;
     store_begin(cluster->daemon->store);
-    EACH (const char, name, changed)
-        store_jobs(timeline, cluster, name);
+    EACH (const Node, node, changed) {
+        g_autoptr(json_t) spans = load_jobs(cluster, node->name);
+
+        if (see_jobs(spans, node, timeline->snapshot_ms))
+            store_jobs(cluster, node->name, spans);
+    }
     daemon_commit(cluster->daemon);
 }
 
@@ -163,35 +170,32 @@ static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
     }
 }
 
-/* A page of the journal. *more says whether there may be another. */
-static bool read_steps(Timeline *timeline, const Cluster *cluster, bool *more, Error **err)
+static json_t *load_steps(const Cluster *cluster, const char *node, Error **err)
 {
-    EventQuery query = {.after_id = timeline->last_entry,
-                        .from_ms = timeline->started_ms,
+    EventQuery query = {.after_id = -1,
+                        .from_ms = cluster->world->rollout->started_ms,
                         .until_ms = cluster->world->rollout->ended_ms,
-                        .limit = ENTRIES_AT_ONCE};
+                        .limit = MOST_ENTRIES_PER_NODE,
+                        .node = node};
     g_autoptr(json_t) entries =
         store_events(cluster->daemon->store, cluster->spec->name, &query, err);
+    json_t *steps = entries ? json_array() : NULL;
 
     JSON_EACH (entry, entries) {
-        const char *node = json_text_at(entry, "node"), *kind = json_text_at(entry, "kind");
+        const char *kind = json_text_at(entry, "kind");
 
-        timeline->last_entry = json_int_at(entry, "id");
-        if (node && text_listed((char *const *)STEP_NAMES, kind))
-            json_array_append_new(list_of(timeline->steps, node),
-                                  json_pack("{ss sO sO?}", "step", kind, "time",
-                                            json_at(entry, "time"), "text",
-                                            json_at(entry, "text")));
+        if (text_listed((char *const *)STEP_NAMES, kind))
+            json_array_append_new(steps, json_pack("{ss sO sO?}", "step", kind, "time",
+                                                   json_at(entry, "time"), "text",
+                                                   json_at(entry, "text")));
     }
-    *more = json_array_size(entries) == ENTRIES_AT_ONCE;
-    return entries != NULL;
+    return steps;
 }
 
 json_t *api_upgrade_timeline(Request *request, Error **err)
 {
     const Cluster *cluster = request->cluster;
     int64_t offset = 0, limit = USUAL_NODES;
-    Timeline *timeline = NULL;
 
     if (!request_number(request, "offset", &offset, err) ||
         !request_number(request, "limit", &limit, err))
@@ -204,15 +208,9 @@ json_t *api_upgrade_timeline(Request *request, Error **err)
 
     if (json_at(request->input, "nodes") && !(only = request_nodes(request, err)))
         return NULL;
-    for (bool more = true; more;) {
-        if (timeline)
-            task_pause(1);
-        timeline = timeline_of(request->api->timelines, cluster);
-        if (!read_steps(timeline, cluster, &more, err))
-            return NULL;
-    }
+
     const Rollout *rollout = cluster->world->rollout;
-    json_t *nodes = json_array();
+    g_autoptr(json_t) nodes = json_array();
 
     for (int64_t i = offset; i < rollout->members->len && (int64_t)json_array_size(nodes) < limit;
          i++) {
@@ -220,11 +218,15 @@ json_t *api_upgrade_timeline(Request *request, Error **err)
 
         if (only && !text_listed(only, name))
             continue;
-        json_array_append_new(nodes, json_pack("{ss sO sO}", "name", name, "steps",
-                                               list_of(timeline->steps, name), "jobs",
-                                               jobs_of(timeline, cluster, name)));
+
+        json_t *steps = load_steps(cluster, name, err);
+
+        if (!steps)
+            return NULL;
+        json_array_append_new(nodes, json_pack("{ss so so}", "name", name, "steps", steps, "jobs",
+                                               load_jobs(cluster, name)));
     }
-    return json_pack("{so so si so}", "from", json_time(rollout->started_ms), "until",
+    return json_pack("{so so si sO}", "from", json_time(rollout->started_ms), "until",
                      json_time(rollout->ended_ms), "total", (int)rollout->members->len, "nodes",
                      nodes);
 }

@@ -47,6 +47,8 @@ static const char *const MIGRATIONS[] = {
     /* For retention. Rows from before it count as written now. */
     "ALTER TABLE operations ADD COLUMN written_ms INTEGER;"
     "UPDATE operations SET written_ms = 1000 * strftime('%s');",
+
+    "CREATE INDEX events_by_node ON events (cluster, node, id) WHERE node NOTNULL;",
 };
 
 bool sql_knows_format(Store *store, Error **err)

@@ -148,17 +148,16 @@ bool store_value(Store *store, const char *cluster, const char *key, char **valu
     return true;
 }
 
-#define SELECT_EVENTS                                                                              \
-    "SELECT id, time_ms, kind, node, text FROM events "                                            \
-    "WHERE cluster = ?1 AND id > ?2 AND time_ms BETWEEN ?3 AND ?4 ORDER BY id"
-
 json_t *store_events(Store *store, const char *cluster, const EventQuery *query, Error **err)
 {
-    const char *sql = query->after_id < 0 ? "SELECT * FROM (" SELECT_EVENTS
-                                            " DESC LIMIT ?5) ORDER BY id"
-                                          : SELECT_EVENTS " LIMIT ?5";
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT * FROM (SELECT id, time_ms, kind, node, text FROM events INDEXED BY %s "
+        "cluster = ?2 AND id > ?3 AND time_ms BETWEEN ?4 AND ?5 ORDER BY id %s LIMIT ?6) "
+        "ORDER BY id",
+        query->node ? "events_by_node WHERE node = ?1 AND" : "events_by_cluster WHERE",
+        query->after_id < 0 ? "DESC" : "ASC");
     g_autoptr(sqlite3_stmt) rows =
-        sql_prepare(store, sql, "siiii", cluster, query->after_id, query->from_ms,
+        sql_prepare(store, sql, "ssiiii", query->node, cluster, query->after_id, query->from_ms,
                     query->until_ms ? query->until_ms : INT64_MAX, (int64_t)query->limit);
     g_autoptr(json_t) events = json_array();
 

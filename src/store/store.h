@@ -68,6 +68,7 @@ typedef struct {
     int64_t after_id;          /* the first `limit` after this one; if negative, the last `limit` */
     int64_t from_ms, until_ms; /* 0 for no bound */
     int limit;
+    const char *node; /* NULL for all events */
 } EventQuery;
 
 /* [{"id","time","kind","node","text"}], oldest first. */

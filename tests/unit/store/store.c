@@ -287,8 +287,10 @@ static void test_paging(Rig *rig, const void *data G_GNUC_UNUSED)
 {
     store_begin(rig->store);
     for (int i = 0; i < 5; i++) {
-        store_add_event(rig->store, "demo", 100 + i, "note", NULL, (char[]){(char)('a' + i), '\0'});
-        store_add_event(rig->store, "other", 100 + i, "note", NULL, "x");
+        const char *node = i % 2 ? NULL : "n1";
+
+        store_add_event(rig->store, "demo", 100 + i, "note", node, (char[]){(char)('a' + i), '\0'});
+        store_add_event(rig->store, "other", 100 + i, "note", node, "x");
     }
     g_assert_true(store_commit(rig->store, NULL));
     assert_events(rig, (EventQuery){.limit = 2}, "ab");
@@ -296,6 +298,9 @@ static void test_paging(Rig *rig, const void *data G_GNUC_UNUSED)
     assert_events(rig, (EventQuery){.after_id = 9, .limit = 2}, "");
     assert_events(rig, (EventQuery){.after_id = -1, .limit = 2}, "de");
     assert_events(rig, (EventQuery){.from_ms = 101, .until_ms = 103, .limit = 9}, "bcd");
+    assert_events(rig, (EventQuery){.after_id = -1, .limit = 2, .node = "n1"}, "ce");
+    assert_events(rig, (EventQuery){.until_ms = 103, .limit = 9, .node = "n1"}, "ac");
+    assert_events(rig, (EventQuery){.limit = 9, .node = "n2"}, "");
 }
 
 static void test_sql_text(Rig *rig, const void *data G_GNUC_UNUSED)
