@@ -1273,7 +1273,7 @@ paths:
       parameters:
         - {name: nodes, in: query, schema: {$ref: '#/components/schemas/HostRange'}}
         - {name: offset, in: query, schema: {type: integer}}
-        - {name: limit, in: query, schema: {type: integer, description: Of nodes., default: 500}}
+        - {name: limit, in: query, schema: {type: integer, description: Of nodes. More than 500 counts as 500., default: 500}}
       responses:
         '200':
           description: OK

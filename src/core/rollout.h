@@ -147,6 +147,10 @@ const char *rollout_state(const Rollout *rollout);
 /* For how long nodes have stood idle because of it, until now. */
 int64_t rollout_lost_node_ms(const Rollout *rollout, int64_t now_ms);
 
+/* What a rollback would leave the model on: the old image, or one that somebody else has put there.
+ */
+const char *rollout_fallback(const Rollout *rollout, const ModelLock *lock, const ScaleSet *model);
+
 /* What people may ask. Each changes nothing if it fails, or if `pass` is NULL, which makes it a
  * question. */
 bool rollout_pause(Rollout *rollout, const char *who, Pass *pass, Error **err);

@@ -60,6 +60,15 @@ bool rollout_cancel(Rollout *rollout, const char *who, Pass *pass, Error **err)
     return true;
 }
 
+const char *rollout_fallback(const Rollout *rollout, const ModelLock *lock, const ScaleSet *model)
+{
+    bool is_theirs = !rollout_is_live(rollout) && !image_equal(model->image, lock->expected) &&
+                     !image_equal(model->image, lock->writing) &&
+                     !image_equal(model->image, rollout->image);
+
+    return is_theirs ? model->image : lock->fallback;
+}
+
 bool rollout_roll_back(Rollout *rollout, const char *who, Pass *pass, Error **err)
 {
     g_autofree char *why = g_strdup_printf("%s asked for a rollback", who);
@@ -73,9 +82,7 @@ bool rollout_roll_back(Rollout *rollout, const char *who, Pass *pass, Error **er
     EACH (ModelLock, lock, rollout_is_live(rollout) ? NULL : rollout->locks) {
         const ScaleSet *model = world_set(pass->world, lock->set)->model;
 
-        if (!image_equal(model->image, lock->expected) &&
-            !image_equal(model->image, lock->writing) && !image_equal(model->image, rollout->image))
-            text_set(&lock->fallback, model->image);
+        text_set(&lock->fallback, rollout_fallback(rollout, lock, model));
         text_set(&lock->expected, model->image);
         text_set(&lock->settings_hash, model->settings_hash);
     }

@@ -4,11 +4,13 @@
 #include "common/each.h"
 #include "common/text.h"
 #include "core/image.h"
+#include "core/pitstop.h"
 #include "daemon/await.h"
 #include "daemon/builder.h"
 #include "daemon/heads.h"
 #include "daemon/observe.h"
 #include "daemon/releases.h"
+#include "daemon/tally.h"
 
 enum { MOST_JOBS_NAMED = 10 };
 
@@ -146,6 +148,26 @@ static bool is_needless(const Draft *draft)
     return *names && !(last && last->failure);
 }
 
+static bool is_passed_over(const World *world, const Machine *machine)
+{
+    const PitStop *stop = world_stop(world, machine->vm_id);
+
+    return stop && stop->drained;
+}
+
+/* Of Job: those on a worker that a restart would reboot. */
+static GHashTable *workers_jobs(const World *world)
+{
+    GHashTable *jobs = g_hash_table_new(NULL, NULL);
+
+    EACH (const Machine, machine, world->machines) {
+        EACH (Job, job,
+              machine->node && !is_passed_over(world, machine) ? machine->node->jobs : NULL)
+            g_hash_table_add(jobs, job);
+    }
+    return jobs;
+}
+
 static bool list_jobs(Draft *draft, Error **err)
 {
     bool every_job = draft->closes || draft->kind == SERVICE_RESTART_WORKERS;
@@ -153,10 +175,15 @@ static bool list_jobs(Draft *draft, Error **err)
 
     if (draft->blind)
         return true;
-    EACH (const Job, job, every_job ? draft->cluster->world->slurm->jobs : NULL)
-        json_array_append_new(draft->jobs, json_pack("{so so so}", "id", json_text(job->id), "user",
-                                                     json_text(job->user), "time_limit",
-                                                     json_text(job->time_limit)));
+
+    g_autoptr(GHashTable) on_workers = workers_jobs(draft->cluster->world);
+
+    EACH (const Job, job, every_job ? draft->cluster->world->slurm->jobs : NULL) {
+        if (draft->closes || g_hash_table_contains(on_workers, job))
+            json_array_append_new(draft->jobs, json_pack("{so so so}", "id", json_text(job->id),
+                                                         "user", json_text(job->user), "time_limit",
+                                                         json_text(job->time_limit)));
+    }
     for (char **name = names; *name && !every_job && !has_scheduler(draft); name++) {
         g_autoptr(json_t) jobs = heads_attached_jobs(draft->cluster, *name, err);
 
@@ -189,6 +216,19 @@ static void describe_jobs(const Draft *draft)
     }
 }
 
+static void describe_passed_over(const Draft *draft)
+{
+    const World *world = draft->cluster->world;
+    g_autoptr(Tally) drained = tally_new();
+
+    EACH (const Machine, machine, world->machines) {
+        if (is_passed_over(world, machine))
+            tally_add(drained, machine_name(machine),
+                      "passed over, until `node resume` lifts the drain.");
+    }
+    tally_to_sentences(drained, draft->changes);
+}
+
 static void describe(const Draft *draft)
 {
     static const char *const WHATS[] = {
@@ -207,6 +247,8 @@ static void describe(const Draft *draft)
     };
 
     json_append_textf(draft->changes, "%s", WHATS[draft->kind]);
+    if (draft->kind == SERVICE_RESTART_WORKERS || draft->kind == SERVICE_RESTART_CLUSTER)
+        describe_passed_over(draft);
     if (has_scheduler(draft))
         json_append_textf(draft->changes, "While it is away, Slurm's commands do not answer%s.",
                           heads_serve_files(draft->cluster) ? ", nor do the files that it serves"

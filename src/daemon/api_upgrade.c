@@ -236,7 +236,8 @@ static bool prepare_rollback(Cluster *cluster, json_t *changes, Error **err)
         findings_of_set(set, refusals, NULL);
         if (!finding_refuse(refusals, err))
             return false;
-        json_append_textf(changes, "The model of %s will rest on %s.", set->name, lock->fallback);
+        json_append_textf(changes, "The model of %s will rest on %s.", set->name,
+                          rollout_fallback(rollout, lock, set->model));
     }
     sort_for_rollback(world, images, changes);
 

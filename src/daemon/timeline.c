@@ -10,7 +10,7 @@
 enum {
     MOST_JOBS_PER_NODE = 100,
     MOST_ENTRIES_PER_NODE = 1000,
-    USUAL_NODES = 500,
+    MOST_NODES = 500,
     LONGEST_JOB_NAME = 100
 };
 
@@ -195,7 +195,7 @@ static json_t *load_steps(const Cluster *cluster, const char *node, Error **err)
 json_t *api_upgrade_timeline(Request *request, Error **err)
 {
     const Cluster *cluster = request->cluster;
-    int64_t offset = 0, limit = USUAL_NODES;
+    int64_t offset = 0, limit = MOST_NODES;
 
     if (!request_number(request, "offset", &offset, err) ||
         !request_number(request, "limit", &limit, err))
@@ -212,7 +212,8 @@ json_t *api_upgrade_timeline(Request *request, Error **err)
     const Rollout *rollout = cluster->world->rollout;
     g_autoptr(json_t) nodes = json_array();
 
-    for (int64_t i = offset; i < rollout->members->len && (int64_t)json_array_size(nodes) < limit;
+    for (int64_t i = offset;
+         i < rollout->members->len && (int64_t)json_array_size(nodes) < MIN(limit, MOST_NODES);
          i++) {
         const char *name = ((const Member *)rollout->members->pdata[i])->name;
 

@@ -20,7 +20,7 @@ typedef struct {
     char **scale_sets; /* whole resource ids */
     char *image;       /* what the pool should run (VERSION, URN or ID), or NULL */
     Budget max_unavailable;
-    char *cost_per_hour;  /* of one node: a decimal number, in any currency; or NULL */
+    char *cost_per_hour;  /* of one node: a decimal number, in prices.currency; or NULL */
     ManagedPool *managed; /* NULL in an adopted cluster */
 } PoolSpec;
 

@@ -152,6 +152,15 @@ job_state() {
     await_service "done"
     is '1 2 2 2' boots "${everything[@]}"
 
+    start_job spared --nodelist=lab-hpc-1
+    pitcrew node drain lab lab-hpc-1 --yes
+    run -0 pitcrew cluster restart lab --workers --force --dry-run
+    said "lab-hpc-1: passed over"
+    [[ $output != *ENDS* ]]
+    end_job spared
+    pitcrew node resume lab lab-hpc-1 --yes
+    eventually nothing_is_closed
+
     start_job doomed
     run -0 pitcrew cluster restart lab --force --yes
     said "ENDS 1 job" && said "of user1"

@@ -133,7 +133,7 @@ void judge_sides(Sim *sim, const SimNode *node)
         sim->refuses_reservations || !node->wipes || !has_our_doing_alone(sim, node))
         return;
     EACH (const SimNode, other, sim->nodes) {
-        /* The plan warns of nodes that are powering up or down. */
+        /* A managed node lacks a machine while it powers up or down, when jobs may mix images. */
         bool may_be_unseen =
             !world_machine_of_node(sim->world, other->name) &&
             (sim->setup.managed ||
