@@ -180,6 +180,14 @@ static bool was_upset(const Casualty *casualty, const Health *health, bool check
            health->upset_ms >= casualty->ended_ms - world->policy.check_every_ms;
 }
 
+/* An upgrade that waited for the job checks the node as soon as it is empty. */
+static bool is_having_its_baseline(const World *world, const Machine *machine)
+{
+    const PitStop *stop = world_stop(world, machine->vm_id);
+
+    return stop && stop->step == STEP_BASELINE && stop->purpose == PURPOSE_UPGRADE;
+}
+
 /* False while some node has yet to be checked. */
 static bool find_culprit(Casualty *casualty, Pass *pass)
 {
@@ -199,7 +207,8 @@ static bool find_culprit(Casualty *casualty, Pass *pass)
             return true;
         }
         health_want(health, casualty->since_ms, false);
-        awaited |= (!checked || health_is_in_doubt(health)) && checkable;
+        awaited |= (!checked || health_is_in_doubt(health)) &&
+                   (checkable || is_having_its_baseline(world, machine));
         all_pass &= checked && !health->trouble;
     }
     if (awaited && pass->now_ms - casualty->since_ms < LONGEST_DIAGNOSIS_MS)

@@ -19,7 +19,7 @@ static void test_during_rollout(void)
     g_assert_cmpint(sim_count_on(sim, NEW_IMAGE), ==, 6);
 }
 
-static void test_job_killed_on_closed_node(void)
+static void kill_job_on_closed_node(int64_t delay_ms)
 {
     g_autoptr(Sim) sim = watched((Setup){.nodes = 6, .pace = PACE_FAST});
     SimNode *node = sim_node(sim, 6);
@@ -27,6 +27,7 @@ static void test_job_killed_on_closed_node(void)
     node->job_ends_ms = sim->now_ms + 3 * HOUR_MS;
     sim_upgrade(sim);
     SIM_AWAIT(sim, sim_count_on(sim, NEW_IMAGE) == 5 && sim->world->stops->len == 1);
+    sim_run(sim, delay_ms);
     node_sicken(sim, node, REMEDY_REBOOT);
     node->job_ends_ms = 0;
 
@@ -36,6 +37,13 @@ static void test_job_killed_on_closed_node(void)
     g_assert_cmpint(node->reboots, ==, 1);
     settle(sim);
     g_assert_cmpint(job->phase, ==, JOB_QUEUED);
+}
+
+/* Whether the diagnosis or the baseline comes first depends on the moment. */
+static void test_job_killed_on_closed_node(void)
+{
+    for (int seconds = 0; seconds < 12; seconds++)
+        kill_job_on_closed_node(seconds * SECOND_MS);
 }
 
 static void test_sick_canary(void)
