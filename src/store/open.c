@@ -173,7 +173,7 @@ Store *store_open(const char *path, Error **err)
     if (!store)
         return NULL;
     sql_execute(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                       "PRAGMA journal_size_limit = 16777216");
+                       "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -512");
     if (!migrate(store, err))
         return NULL;
     sql_keep_log(store, false);

@@ -28,7 +28,7 @@ static bool try_host(const char *text)
     if (!expect_outcome(guard_host(&listener, text, &err), &err))
         return false;
     g_assert_true(text_equal(name, "pitcrew.test") || text_equal(name, "localhost") ||
-                  !name[strspn(name, G_CSET_DIGITS "abcdef.:")]);
+                  (name && !name[strspn(name, G_CSET_DIGITS "abcdef.:")]));
     return true;
 }
 
