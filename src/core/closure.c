@@ -140,7 +140,7 @@ bool closure_shut(const Closure *closure, const Node *node, const char *reason, 
 
 static bool lift_drain(const Closure *closure, const Node *node, bool revive, Pass *pass)
 {
-    if (closure->their_reason || !(node->drained || (node->down && revive)))
+    if (closure->their_reason || !out_of_service(node))
         return true;
     pass_emit(pass, &(Effect){DO_UNDRAIN, .node = node->name, .name = node->reason,
                               .flags = revive ? WITH_REVIVAL : 0});

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The scheduler can set a node down under our drain, and keeps our reason. When the drain is lifted
+ * this takes its place, and counts as the scheduler's own. */
+#define SET_DOWN_REASON "Set down by Slurm while it was drained"
+
 /* A job that holds nodes: running, starting, suspended or completing. */
 typedef struct {
     char *id, *user, *name, *state, *nodes;

@@ -30,6 +30,7 @@ static char *const SLURMS_OWN_REASONS[] = {
     "ResumeTimeout reached",
     "Kill task failed",
     "Kill task failed (*)",
+    SET_DOWN_REASON,
     NULL,
 };
 

@@ -193,7 +193,8 @@ static const char BASICS[] =
 
 /* Slurm has no compare-and-set, so a reason is read once more just before it is written over.
  * After a resume 24.11 goes on showing the old reason, and will not take an empty one. Just after a
- * restart of the controller, a resume can exit 1 and yet work. */
+ * restart of the controller, a resume can exit 1 and yet work. Once undrained, a node that went
+ * down under a job may show as mixed for a moment. */
 static const char DRAINS[] =
     "look() {\n"
     "    seen=$(sinfo --all --noheader --Node --nodes=\"$1\" \\\n"
@@ -213,10 +214,12 @@ static const char DRAINS[] =
     "}\n"
     "undrain() {\n"
     "    unclaimed \"$1\" \"$2\" || return\n"
-    "    scontrol update \"NodeName=$1\" \"State=$3\"; status=$?\n"
+    "    was=$state; scontrol update \"NodeName=$1\" \"State=$3\"; status=$?\n"
     "    look \"$1\" || return\n"
     "    case $3$state in *+drain+*|resume*+down+*) return $status ;; esac\n"
-    "    case $reason in pitcrew*) scontrol update \"NodeName=$1\" 'Reason=\" \"' ;; esac\n"
+    "    case $3$was$state in undrain*+down+*) left='" SET_DOWN_REASON
+    "' ;; *) left='\" \"' ;; esac\n"
+    "    case $reason in pitcrew*) scontrol update \"NodeName=$1\" \"Reason=$left\" ;; esac\n"
     "}\n";
 
 /* Reads slurm.conf as Slurm's parse_config.c does. Comments go before lines are joined. An Include

@@ -163,6 +163,25 @@ load lib/cluster
 }
 
 # bats test_tags=full,once
+@test "a node that goes down under our drain is not left down when the drain is lifted" {
+    up --nodes 3 --repair auto
+    BUDGET=2 DOOMED=doomed
+    add_checks "commands: [{name: gate, timeout: 5m, run: 'while [ -e /shared/hold ]; do sleep 0.2; done'}]"
+    start_job doomed --nodelist=demo-hpc-3 --no-requeue
+    begin 2.0.0 --auto-approve --max-unavailable 2
+    eventually is_drained demo-hpc-3
+
+    touch "$SHARED/hold"
+    # As Slurm does after an unexpected reboot, unless that was very quick.
+    slurm scontrol update nodename=demo-hpc-3 state=down reason="$(slurm_field demo-hpc-3 Reason)"
+    pitcrew upgrade cancel demo --yes
+    eventually prints "Set down by Slurm while it was drained" slurm_field demo-hpc-3 Reason
+    rm "$SHARED/hold"
+    eventually nothing_is_closed
+    is "1 1 0" wipes
+}
+
+# bats test_tags=full,once
 @test "waves grow from two up to the budget" {
     up --nodes 14
     BUDGET=10

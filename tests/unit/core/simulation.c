@@ -215,6 +215,9 @@ static void run_seed(unsigned seed, GHashTable *counts)
     await_moment(sim);
     sim_run(sim, sim_random(sim, 0, 600) * SECOND_MS);
     trouble_cease(sim);
+    /* A sick node that somebody had drained is repaired after its next check. */
+    if (setup.managed)
+        sim_run(sim, sim->world ? sim->world->policy.check_every_ms : 0);
     conclude(sim);
     if (setup.managed && !sim->breached) {
         /* The pool may have been left on a flawed image, which no VM would boot from. */

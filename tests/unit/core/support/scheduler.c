@@ -145,6 +145,8 @@ static void register_node(Sim *sim, SimNode *node)
                (sim->setup.managed && (text_equal(marks->reason, "Not responding") ||
                                        g_str_has_prefix(marks->reason, "pitcrew stop")))) {
         marks->down = false;
+    } else if (node->joined && marks->drained && !sim->setup.managed) {
+        marks->down = true; /* with the reason that it has */
     }
     if (!node->joined)
         node->joined_ms = sim->now_ms;
@@ -262,6 +264,8 @@ static const char *write_drain(Sim *sim, SimNode *node, const Effect *effect)
     }
     if (marks->drained || !marks->down)
         set_reason(node, marks->drained ? effect->text : "");
+    else if (g_str_has_prefix(marks->reason, "pitcrew"))
+        set_reason(node, SET_DOWN_REASON);
     return NULL;
 }
 
