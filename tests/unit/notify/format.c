@@ -100,7 +100,7 @@ static void test_chat(void)
         "demo: hpc-3 has lost a GPU\n"
         "critical · 2027-01-15T08:00:00.000Z · partition hpc · hpc-3\n"
         "Xid 79; rebooting it\n"
-        "Job 42 · train · user user1 · FAILED · exit code 1:0 · on hpc-[3-4] · requeued\n"
+        "Job 42 · train · user user1 · failed · exit code 1:0 · on hpc-[3-4] · requeued\n"
         "Log: /home/a/slurm-42.out\n"
         "More: pitcrew node history demo hpc-3\n");
     g_assert_cmpstr(slack, ==, teams);

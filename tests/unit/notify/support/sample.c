@@ -12,7 +12,7 @@ json_t *sample_add_job(json_t *message, int id, const char *group)
 {
     json_t *job =
         json_pack("{so ss ss ss ss ss ss so ss}", "id", json_textf("%d", id), "name", "train",
-                  "user", "user1", "group", group, "state", "FAILED", "exit_code", "1:0", "nodes",
+                  "user", "user1", "group", group, "state", "failed", "exit_code", "1:0", "nodes",
                   "hpc-[3-4]", "log", json_textf("/home/a/slurm-%d.out", id), "action", "requeued");
 
     json_array_append_new(json_at(message, "jobs"), job);
