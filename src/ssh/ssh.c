@@ -1,5 +1,6 @@
 #include "ssh/ssh.h"
 
+#include <errno.h>
 #include <glib/gstdio.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ typedef struct SshStream {
     Ssh *ssh;
     SshCall call; /* owns its strings and input */
     char *key_file;
+    int key_errno; /* why the pinned key could not be written to it, or 0 */
     Process *process;
     Channel *channel; /* a stream has this instead */
     SshLineFn *heard;
@@ -229,6 +231,10 @@ static Error *classify(const Call *call, const Outcome *outcome)
     if (outcome->status == SSH_FAILED && call->ssh->settings.jump_host &&
         strstr(said, " key in " JUMP_KEYS ":"))
         return changed_jump_key(call->ssh);
+    if (call->key_errno && (outcome->status == SSH_FAILED || outcome->problem))
+        return error_new(ERR_FAILED, "Free some space on that disk, or mount it for writing.",
+                         "cannot write the host key of %s in %s: %s", host, call->ssh->directory,
+                         g_strerror(call->key_errno));
     if (outcome->status == SSH_FAILED && strstr(said, "Host key verification failed"))
         return error_new(ERR_UNSAFE,
                          "If you know why, accept the new key with `pitcrew node trust`.",
@@ -273,15 +279,16 @@ static void on_line(const char *line, void *arg)
     call->heard(line, call->arg);
 }
 
-/* Not g_file_set_contents(), which has the disk set room aside for a file that lasts a second. */
-static void write_key(const char *path, const char *host_key)
+/* Not g_file_set_contents(), which has the disk set room aside for a file that lasts a second.
+ * Gives 0 or an errno. */
+static int write_key(const char *path, const char *host_key)
 {
     FILE *file = fopen(path, "wxe");
 
     if (!file)
-        return;
+        return errno;
     fprintf(file, HOST_ALIAS " %s\n", host_key);
-    fclose(file);
+    return fclose(file) == 0 ? 0 : errno;
 }
 
 static void start(Call *call)
@@ -299,7 +306,7 @@ static void start(Call *call)
 
     /* If this cannot be written, ssh knows no key and refuses the host. */
     if (call->call.host_key)
-        write_key(path, call->call.host_key);
+        call->key_errno = write_key(path, call->call.host_key);
     if (call->heard)
         call->channel = channel_start(call->ssh->loop, &command, on_line, on_exit_of_ssh, call);
     else

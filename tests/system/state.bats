@@ -55,13 +55,14 @@ refused_untouched() {
     said "$1"
 }
 
-# In a mount namespace of its own, where only the daemon's state is on a small disk.
+# In a mount namespace of its own, where only the daemon's state is on a small disk. SSH's scratch files
+# are not, or which of the two was refused first would be chance.
 fill_the_disk() {
     local outside=$BATS_TEST_TMPDIR/outside daemon
     set -e
-    mkdir -p "$outside" "$PITCREW_HOME"
+    mkdir -p "$outside/ssh" "$PITCREW_HOME"
     mount -t tmpfs -o size=16m,mode=700 tmpfs "$PITCREW_HOME"
-    ln -s "$outside/daemon.log" "$outside/cloud.log" "$PITCREW_HOME"
+    ln -s "$outside/daemon.log" "$outside/cloud.log" "$outside/ssh" "$PITCREW_HOME"
     trap 'tail -n 20 "$BATS_TEST_TMPDIR/outside/daemon.log"; records down' EXIT
     records up 4
     daemon=$(<"$PITCREW_HOME/records/daemon.pid")

@@ -2,6 +2,7 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "common/clock.h"
 #include "common/text.h"
@@ -116,6 +117,22 @@ static void test_pinning(Rig *rig, const void *settings G_GNUC_UNUSED)
 
     run(rig, (SshCall){.host_key = KEY}, "exit 255");
     g_assert_null(rig->host_key);
+}
+
+/* A limit on the size of files stands in for a full disk. */
+static void test_full_disk(Rig *rig, const void *settings G_GNUC_UNUSED)
+{
+    struct rlimit usual;
+
+    signal(SIGXFSZ, SIG_IGN);
+    g_assert_cmpint(getrlimit(RLIMIT_FSIZE, &usual), ==, 0);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
+    start(rig, (SshCall){.host_key = KEY}, "echo Host key verification failed. >&2; exit 255");
+    setrlimit(RLIMIT_FSIZE, &usual);
+    while (rig->pending > 0)
+        event_base_loop(rig->loop, EVLOOP_ONCE);
+    g_assert_nonnull(strstr(rig->err->cause, "cannot write the host key of node"));
+    g_assert_null(strstr(rig->err->remedy, "node trust"));
 }
 
 static void test_shared_connection(Rig *rig, const void *settings G_GNUC_UNUSED)
@@ -299,6 +316,7 @@ int main(int argc, char **argv)
     g_setenv("SHELL", "/sbin/nologin", TRUE);
     add("/ssh/a host is no option and a script is one word", &PLAIN, test_arguments);
     add("/ssh/a key is learned or insisted on", &PLAIN, test_pinning);
+    add("/ssh/a full disk is not taken for a changed key", &PLAIN, test_full_disk);
     add("/ssh/a connection is shared under one key only", &PLAIN, test_shared_connection);
     add("/ssh/failures are told apart", &AWKWARD, test_errors);
     add("/ssh/time and output are limited", &PLAIN, test_limits);
