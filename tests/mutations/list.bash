@@ -7,7 +7,8 @@ judged 1 "a node with a job counts as empty" src/core/scheduler.c \
 judged 1 "a wipe does not wait for Slurm to save the closure" src/core/closure.c \
     '>= world->timing.closure_settle_ms;' \
     '>= 0;'
-judged 1 "waits go by the wall clock" src/core/steady.c \
+# Too few seeds set the clock at a moment when it would matter.
+tested 1 "waits go by the wall clock" test-core-steady /core/steady/meets-a-set-clock-at-a-tenth src/core/steady.c \
     'CLAMP(wall_ms, now_ms - slew_ms, now_ms + slew_ms)' \
     'wall_ms'
 

@@ -66,7 +66,10 @@ pretend() {
     said "prebuilt/pitcrew-agent-x86_64"
     said "prebuilt/asset_table.c"
 
-    mandoc -T lint -W warning "$ROOT"/usr/share/man/*/*
+    # One at a time, for mandoc unpacks only its first file.
+    for file in "$ROOT"/usr/share/man/*/*; do
+        mandoc -T lint -W warning "$file"
+    done
     run -0 page pitcrew
     for word in $(offers ""); do
         said "pitcrew $word "
