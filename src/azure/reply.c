@@ -13,6 +13,8 @@
 
 #define NOT_AZURE "Check that azure.cloud or azure.endpoints names Azure Resource Manager."
 
+enum { LONGEST_FIELD = 2000 };
+
 bool reply_says(const json_t *root, const char *path, const char *word)
 {
     const char *text = json_text_at(root, path);
@@ -24,7 +26,7 @@ static char *copy_at(const json_t *root, const char *path)
 {
     const char *text = json_text_at(root, path);
 
-    return text && *text ? g_strdup(text) : NULL;
+    return text && *text ? text_line(text, LONGEST_FIELD) : NULL;
 }
 
 static InstanceState state_of(const json_t *properties)

@@ -1,4 +1,5 @@
 /* The program that libFuzzer drives: `fuzzer --target=NAME [OPTION...] [FOLDER or FILE...]`. */
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -13,6 +14,12 @@ size_t LLVMFuzzerMutate(uint8_t *bytes, size_t length, size_t room);
 
 static TargetFn *target;
 
+/* g_error() ends with SIGTRAP, on which libFuzzer would not save the input. */
+static void on_trap(int number G_GNUC_UNUSED)
+{
+    abort();
+}
+
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     if (*argc > 1 && g_str_has_prefix((*argv)[1], TARGET_OPTION))
@@ -21,6 +28,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
         g_printerr("Begin with " TARGET_OPTION "NAME, for a file in tests/fuzz/targets.\n");
         exit(2);
     }
+    signal(SIGTRAP, on_trap);
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     return 0;
 }
