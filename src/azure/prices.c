@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "azure/price_page.h"
 #include "azure/url.h"
 #include "common/clock.h"
-#include "common/text.h"
 #include "http/http.h"
 
 #define FRESH_MS (6 * HOUR_MS)
@@ -19,12 +19,6 @@ struct Prices {
     GHashTable *entries; /* "LOCATION SIZE" → Entry */
 };
 
-/* The row that came into force last, of those seen so far. */
-typedef struct {
-    Money price;
-    char since[sizeof "2026-01-01T00:00:00"];
-} Offer;
-
 typedef struct {
     Prices *prices;
     Money regular, spot;
@@ -34,7 +28,7 @@ typedef struct {
 
     Transfer *transfer; /* these: of the attempt under way */
     int pages;
-    Offer regular_offer, spot_offer;
+    Offers offers;
 } Entry;
 
 static void entry_free(void *arg)
@@ -68,53 +62,6 @@ void prices_free(Prices *prices)
     g_free(prices);
 }
 
-/* Parses JSON with each number as a string of its digits, so that none becomes a float. */
-static json_t *parse_exactly(const char *text)
-{
-    g_autoptr(GString) quoted = g_string_new(NULL);
-    bool in_string = false;
-
-    while (*text) {
-        bool number = !in_string && (*text == '-' || g_ascii_isdigit(*text));
-        size_t length = number ? strspn(text, G_CSET_DIGITS "+-.eE") : 1;
-
-        if (in_string && *text == '\\' && text[1])
-            length = 2;
-        in_string ^= *text == '"';
-        g_string_append(quoted, number ? "\"" : "");
-        g_string_append_len(quoted, text, (gssize)length);
-        g_string_append(quoted, number ? "\"" : "");
-        text += length;
-    }
-    return json_parse(quoted->str, quoted->len, "the price list", NULL);
-}
-
-static bool mentions(const json_t *row, const char *field, const char *words)
-{
-    const char *text = json_text_at(row, field);
-
-    return text && strcasestr(text, words);
-}
-
-/* A size also has rows for Windows, Cloud Services, low priority, reservations and other dates. */
-static void consider(Entry *entry, const json_t *row, const char *now)
-{
-    Offer *offer = mentions(row, "skuName", "Spot") ? &entry->spot_offer : &entry->regular_offer;
-    const char *since = json_text_at(row, "effectiveStartDate");
-    Offer candidate = {money_read(json_text_at(row, "retailPrice"))};
-
-    g_strlcpy(candidate.since, since ? since : "", sizeof candidate.since);
-    if (!text_equal(json_text_at(row, "type"), "Consumption") ||
-        !text_equal(json_text_at(row, "unitOfMeasure"), "1 Hour") ||
-        !text_equal(json_text_at(row, "currencyCode"), entry->prices->currency) ||
-        mentions(row, "productName", "Windows") || mentions(row, "productName", "Cloud") ||
-        mentions(row, "skuName", "Low Priority"))
-        return;
-    if (candidate.price != MONEY_UNKNOWN && strcmp(candidate.since, now) <= 0 &&
-        strcmp(candidate.since, offer->since) >= 0)
-        *offer = candidate;
-}
-
 static void on_page(const HttpReply *reply, void *arg);
 
 static void fetch(Entry *entry, const char *url)
@@ -131,15 +78,12 @@ static char *read_page(Entry *entry, const HttpReply *reply)
     if (reply->status != 200)
         return g_strdup_printf("the price list answered with status %d", reply->status);
 
-    g_autoptr(json_t) page = parse_exactly(reply->body->str);
-    g_autofree char *now = clock_format(entry->asked_ms);
-    const char *link = json_text_at(page, "NextPageLink");
+    g_autofree char *link = NULL;
 
-    if (!json_is_array(json_at(page, "Items")))
+    if (!price_page_read(reply->body->str, entry->prices->currency, entry->asked_ms, &entry->offers,
+                         &link))
         return g_strdup("the answer is not a price list");
-    JSON_EACH (row, json_at(page, "Items"))
-        consider(entry, row, now);
-    if (!link || !*link)
+    if (!link)
         return NULL;
 
     g_autofree char *next = url_follow(entry->prices->url, link);
@@ -161,8 +105,8 @@ static void on_page(const HttpReply *reply, void *arg)
         return;
     entry->answered = true;
     if (!entry->failure) {
-        entry->regular = entry->regular_offer.price;
-        entry->spot = entry->spot_offer.price;
+        entry->regular = entry->offers.regular.price;
+        entry->spot = entry->offers.spot.price;
     }
 }
 
@@ -179,7 +123,7 @@ static void ask(Entry *entry, const char *location, const char *size, int64_t no
 
     entry->asked_ms = now_ms;
     entry->pages = 0;
-    entry->regular_offer = entry->spot_offer = (Offer){MONEY_UNKNOWN};
+    entry->offers = NO_OFFERS;
     fetch(entry, url);
 }
 
