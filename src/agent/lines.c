@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define LARGEST_FIELD (INT64_C(1) << 48)
+
 char *field_text(const char *text, const char *key, char separator)
 {
     for (const char *line = text; line && *line;) {
@@ -22,8 +24,9 @@ char *field_text(const char *text, const char *key, char separator)
 int64_t field_number(const char *text, const char *key, char separator)
 {
     g_autofree char *value = field_text(text, key, separator);
+    int64_t number = value ? g_ascii_strtoll(value, NULL, 10) : 0;
 
-    return value ? g_ascii_strtoll(value, NULL, 10) : 0;
+    return CLAMP(number, -LARGEST_FIELD, LARGEST_FIELD);
 }
 
 GPtrArray *lines_split(const char *text)

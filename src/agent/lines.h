@@ -7,7 +7,8 @@
 /* The trimmed value of the first line that reads KEY, optional blanks, separator, VALUE. NULL if
  * there is none, or no text. */
 char *field_text(const char *text, const char *key, char separator);
-/* The number that the value begins with, or 0. */
+/* The number that the value begins with, or 0. It is cut to ±2⁴⁸, which is years in microseconds,
+ * so that sums and percentages of it cannot overflow. */
 int64_t field_number(const char *text, const char *key, char separator);
 
 /* Splits at newlines. Unlike g_strsplit() it takes NULL, and gives no empty lines. */

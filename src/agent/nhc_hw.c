@@ -5,6 +5,7 @@
 #include "common/each.h"
 
 enum { SOCKETS, CORES, THREADS, CPU_COUNTS };
+enum { MOST_SOCKETS = 4096 };
 
 static void cpus_count(const char *cpuinfo, int64_t counts[CPU_COUNTS])
 {
@@ -18,7 +19,7 @@ static void cpus_count(const char *cpuinfo, int64_t counts[CPU_COUNTS])
         else if (strncmp(line, "physical id", strlen("physical id")) == 0)
             g_hash_table_add(sockets, GINT_TO_POINTER(field_number(line, "physical id", ':')));
     }
-    int64_t known = g_hash_table_size(sockets);
+    int64_t known = MIN(g_hash_table_size(sockets), MOST_SOCKETS);
 
     /* Arm names no sockets, and NHC then takes each processor for one. */
     counts[SOCKETS] = known ? known : processors;

@@ -21,8 +21,9 @@ typedef struct {
 typedef bool TargetFn(Input input);
 
 TargetFn fuzz_agent_json, fuzz_cloud_reply, fuzz_cluster_file, fuzz_encoding, fuzz_guest_report,
-    fuzz_hostlist, fuzz_nhc_conf, fuzz_node_output, fuzz_project_ini, fuzz_slurm_conf,
-    fuzz_slurm_reply, fuzz_template, fuzz_trace, fuzz_value, fuzz_web;
+    fuzz_hostlist, fuzz_nhc_conf, fuzz_node_checks, fuzz_node_output, fuzz_price_list,
+    fuzz_project_ini, fuzz_slurm_conf, fuzz_slurm_reply, fuzz_template, fuzz_trace, fuzz_value,
+    fuzz_web;
 
 /* NULL if there is none of that name. */
 TargetFn *target_find(const char *name);
