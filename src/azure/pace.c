@@ -32,8 +32,10 @@ static Bucket bucket_make(int capacity, int64_t interval_ms, int speed, int64_t 
 {
     int64_t own_interval_ms = (interval_ms + speed - 1) / speed;
     int tokens = MAX(capacity / 4, 1);
+    /* Requests that leave evenly may arrive together, so a fifth is never spent. */
+    int usable = capacity - capacity / 5;
 
-    return (Bucket){capacity, own_interval_ms, now_ms + (capacity - tokens) * own_interval_ms};
+    return (Bucket){usable, own_interval_ms, now_ms + (usable - tokens) * own_interval_ms};
 }
 
 static int64_t bucket_wait_ms(const Bucket *bucket, int64_t now_ms)

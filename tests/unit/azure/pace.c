@@ -24,9 +24,9 @@ static void test_buckets(void)
         int first, full;
         int64_t interval_ms;
     } cases[] = {
-        {LANE_READ, 9, 36, 5000},
-        {LANE_LIST, 7, 30, 6000},
-        {LANE_WRITE, 3, 12, 15000},
+        {LANE_READ, 9, 29, 5000},
+        {LANE_LIST, 7, 24, 6000},
+        {LANE_WRITE, 3, 10, 15000},
         {LANE_POLL, 1, 1, 4000},
     };
 
@@ -102,12 +102,40 @@ static void test_greedy_callers(void)
     g_assert_cmpint(sent, >, 20 * 350); /* and little of the allowance is wasted */
 }
 
+/* Resource Manager's bucket refills fastest, so it is the first to notice requests that bunch. */
+static void test_late_arrivals(void)
+{
+    enum { STEP_MS = 10, LONGEST_STALL_MS = 1500 };
+    g_autoptr(GRand) rand = g_rand_new_with_seed(7);
+    g_autoptr(Pace) pace = pace_new(&published, -HOUR_MS);
+    Meter manager = {250, 250, 25 * 60};
+    int64_t stalled_until_ms = LONGEST_STALL_MS;
+    int on_the_way = 0;
+
+    for (int64_t now_ms = 0; now_ms < MINUTE_MS; now_ms += STEP_MS) {
+        for (int i = 0; i < 10; i++) {
+            g_autofree char *name = g_strdup_printf("operation%d", g_rand_int_range(rand, 0, 500));
+
+            on_the_way += burst(pace, LANE_POLL, name, now_ms);
+        }
+        meter_refill(&manager, STEP_MS);
+        if (now_ms < stalled_until_ms)
+            continue;
+        manager.tokens -= on_the_way;
+        on_the_way = 0;
+        g_assert_cmpfloat(manager.tokens, >=, 0);
+        stalled_until_ms = now_ms + g_rand_int_range(rand, 0, LONGEST_STALL_MS);
+    }
+    g_assert_cmpfloat(manager.tokens, <, 100);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/pace/buckets-start-low-and-fill-to-capacity", test_buckets);
+    g_test_add_func("/pace/buckets-start-low-and-fill-to-four-fifths", test_buckets);
     g_test_add_func("/pace/new-intervals-apply-to-what-is-already-spent", test_retime);
     g_test_add_func("/pace/a-hold-stops-only-what-it-names", test_hold);
     g_test_add_func("/pace/greedy-callers-stay-inside-published-limits", test_greedy_callers);
+    g_test_add_func("/pace/requests-that-arrive-together-stay-inside-them-too", test_late_arrivals);
     return g_test_run();
 }
