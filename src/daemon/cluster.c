@@ -16,7 +16,8 @@
 #define SURVEY_KEEPS_MS (2 * MINUTE_MS)
 
 enum { LONGEST_EVENT = 1000, SHORTEST_TICK_MS = 100, LONGEST_TICK_MS = 1000 };
-enum { REST_PER_WORK = 4, LONGEST_REST_MS = 100, LEISURE_PER_MACHINE_US = 200 };
+enum { REST_PER_WORK = 4, LONGEST_REST_MS = 100 };
+enum { LEISURE_PER_MACHINE_US = 400, LONGEST_LEISURE_MS = 2000 };
 
 static void store_effect(Cluster *cluster, const Effect *effect, int64_t now_ms)
 {
@@ -130,6 +131,12 @@ static void decide(Cluster *cluster)
         cluster_nudge(cluster);
 }
 
+/* Every pass reads every machine, so a large cluster with nothing under way has fewer of them. */
+static int64_t leisure_ms(const World *world)
+{
+    return MIN(world->machines->len * LEISURE_PER_MACHINE_US / 1000, LONGEST_LEISURE_MS);
+}
+
 static void on_alarm(void *arg)
 {
     Cluster *cluster = arg;
@@ -138,7 +145,7 @@ static void on_alarm(void *arg)
 
     alarm_within(cluster->alarm, world_is_busy(world)
                                      ? CLAMP(quickest_ms, SHORTEST_TICK_MS, LONGEST_TICK_MS)
-                                     : LONGEST_TICK_MS);
+                                     : MAX(leisure_ms(world), LONGEST_TICK_MS));
     if (daemon_now_ms() - cluster->survey_ms >= SURVEY_KEEPS_MS)
         g_clear_pointer(&cluster->survey, g_hash_table_unref);
     if (!cluster->doubt) {
@@ -176,7 +183,7 @@ void cluster_nudge(Cluster *cluster)
     if (world_is_busy(cluster->world))
         cluster_wake(cluster);
     else
-        wake_after_rest(cluster, cluster->world->machines->len * LEISURE_PER_MACHINE_US / 1000);
+        wake_after_rest(cluster, leisure_ms(cluster->world));
 }
 
 void cluster_meet_host(Cluster *cluster, const char *machine, const char *key)

@@ -197,17 +197,23 @@ static void ask_slurm(Cluster *cluster, const Snapshot *known)
     observe_run_on_scheduler(cluster, script, on_slurm);
 }
 
-/* Reading the listings of dozens of sets at once would hold up the loop, and with it the API. So
- * one that nobody waits for lets the last go ahead, unless that is slow or this one is late. */
-static bool waits_its_turn(const Cluster *cluster, const SetWatch *watch, int64_t now_ms)
+static bool has_head_start(const Look *look, int64_t now_ms)
 {
-    const Look *look = &watch->instances;
+    return look->busy && now_ms - look->asked_ms < HEAD_START_MS;
+}
+
+/* Asking about dozens of sets at once would open as many connections, and their answers would hold
+ * up the loop and the API. So a look that nobody waits for lets another set's go ahead, unless that
+ * is slow or this one is late. */
+static bool waits_its_turn(const SetWatch *watch, const Look *look, int64_t now_ms)
+{
+    const Cluster *cluster = watch->cluster;
 
     if (watch->view->update || look->wanted_ms > look->asked_ms || look->failed ||
         now_ms - look->answered_ms >= 2 * cluster->world->timing.idle_poll_ms)
         return false;
     EACH (const SetWatch, other, cluster->watches) {
-        if (other->instances.busy && now_ms - other->instances.asked_ms < HEAD_START_MS)
+        if (has_head_start(look == &watch->model ? &other->model : &other->instances, now_ms))
             return true;
     }
     return false;
@@ -220,12 +226,13 @@ static void observe_set(Cluster *cluster, SetWatch *watch, int64_t now_ms)
     int64_t interval_ms = watch->view->update ? MIN(2 * timing->guest_poll_ms, timing->idle_poll_ms)
                                               : timing->idle_poll_ms;
 
-    if (look_is_due(&watch->model, timing->idle_poll_ms, timing->slurm_poll_ms, now_ms)) {
+    if (look_is_due(&watch->model, timing->idle_poll_ms, timing->slurm_poll_ms, now_ms) &&
+        !waits_its_turn(watch, &watch->model, now_ms)) {
         look_begin(&watch->model);
         azure_get_set(cluster->azure, watch->view->id, on_model, watch);
     }
     if (look_is_due(&watch->instances, interval_ms, timing->slurm_poll_ms, now_ms) &&
-        !waits_its_turn(cluster, watch, now_ms)) {
+        !waits_its_turn(watch, &watch->instances, now_ms)) {
         look_begin(&watch->instances);
         azure_list_instances(cluster->azure, watch->view->id, on_instances, watch);
     }
