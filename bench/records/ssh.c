@@ -87,12 +87,25 @@ static void print_checks(int figure)
     }
 }
 
+static void note_check(int number)
+{
+    g_autofree char *path = g_build_filename(g_getenv("RECORDS"), "checked", NULL);
+    FILE *log = fopen(path, "ae");
+
+    if (log) {
+        fprintf(log, "%d\n", number);
+        fclose(log);
+    }
+}
+
 static int inspect(const Table *table, Node *node, const char *request)
 {
     bool with_checks = strstr(request, "\"checks\":") != NULL;
 
     node->marks += strstr(request, "\"renew_disk_id\":true") != NULL;
     node->checked |= with_checks;
+    if (with_checks)
+        note_check(node_number(table, node));
     printf("{\"vm_id\":\"%1$s\",\"disk_id\":\"%1$.24s%2$06d%3$06d\",\"boot_id\":\"%1$.24s%4$012d\","
            "\"image\":\"pitcrew:sandbox:hpc:%5$s\",\"job_steps\":%6$d,",
            node->vm_id, node->disks, node->marks, node->boots, node->version, node->job != 0);

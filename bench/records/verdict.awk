@@ -6,6 +6,9 @@ function of(run, name) { return figure[ARGV[run], name] }
 
 function share_of_core(run) { return of(run, "cpu_s") / of(run, "upgrade_s") }
 
+# As `check_every: auto` has it.
+function checks_a_second(run) { return of(run, "nodes") < 1200 ? of(run, "nodes") / 300 : 4 }
+
 function row(title, name,    run) {
     printf "%-52s", title
     for (run = 1; run < ARGC; run++)
@@ -30,6 +33,7 @@ function judge(run,    nodes, growth) {
     demand(run, of(run, "page_size") < 100, "half of each set is on a second page")
     demand(run, of(run, "peak_mb") < 100, "under 100 MB")
     demand(run, of(run, "idle") < 2, "under 2% of a core when idle")
+    demand(run, of(run, "idle_checks") >= 0.9 * checks_a_second(run) * of(run, "idle_s"), "routine checks keep up")
     if (run == 1 || !of(1, "nodes"))
         return
     growth = 1.5 * nodes / of(1, "nodes")
@@ -50,6 +54,7 @@ END {
     row("  children at once, sampled", "children")
     row("Idle: the daemon, % of a core", "idle")
     row("  its children, % of a core", "children_idle")
+    row("  routine checks meanwhile", "idle_checks")
     row("Requests to Azure", "calls")
     row("  pages of instances", "pages")
     row("  answered with 429", "throttled")

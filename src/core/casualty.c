@@ -177,7 +177,7 @@ static bool was_upset(const Casualty *casualty, const Health *health, bool check
     if (!checkable && health->trouble && health->upset_ms == health->checked_ms)
         return true;
     return health->upset_ms && health->upset_ms >= casualty->started_ms &&
-           health->upset_ms >= casualty->ended_ms - world->policy.check_every_ms;
+           health->upset_ms >= casualty->ended_ms - health_interval_ms(world);
 }
 
 /* An upgrade that waited for the job checks the node as soon as it is empty. */

@@ -15,8 +15,12 @@
 #include "core/service.h"
 
 /* Check-ups share SSH's connections with pit stops, and must leave them room. */
-enum { USUAL_ROUTINE_AT_ONCE = 8, MOST_ROUTINE_AT_ONCE = 20, MORE_IF_URGENT = 16 };
+enum { USUAL_ROUTINE_AT_ONCE = 8, MOST_ROUTINE_AT_ONCE = 40, MORE_IF_URGENT = 16 };
 enum { LEMON_FACTOR = 3 };
+
+#define USUAL_INTERVAL_MS (5 * MINUTE_MS)
+/* Each check costs the daemon's host an SSH handshake. */
+#define INTERVAL_PER_MACHINE_MS INT64_C(250)
 
 static const Field FIELDS[] = {
     FIELD(Health, vm_id, TEXT),
@@ -68,6 +72,13 @@ Health *health_of(Pass *pass, const Machine *machine)
     if (!health->node || (machine->node && !text_equal(health->node, machine->node->name)))
         text_set(&health->node, machine_name(machine));
     return health;
+}
+
+int64_t health_interval_ms(const World *world)
+{
+    if (world->policy.check_every_ms > 0)
+        return world->policy.check_every_ms;
+    return MAX(USUAL_INTERVAL_MS, world->machines->len * INTERVAL_PER_MACHINE_MS);
 }
 
 void health_note_identity(Health *health, const Guest *guest)
@@ -241,7 +252,7 @@ static void hear_checks(Pass *pass, const Machine *machine, Health *health, cons
     Check finding = diagnose(pass->world, machine, guest, &patience_ms);
 
     health->checked_ms = guest->asked_ms;
-    health->due_ms = guest->asked_ms + pass->world->policy.check_every_ms;
+    health->due_ms = guest->asked_ms + health_interval_ms(pass->world);
     health->hurried &= health->wanted_ms > health->checked_ms;
     row_set_json(&health->checks, guest->error ? NULL : evidence_folded(guest));
     if (!guest->error) {
@@ -323,7 +334,7 @@ static void follow_stop(const Pass *pass, Health *health, const PitStop *stop)
     g_autoptr(json_t) after = evidence_unfold(stop->after);
 
     health->checked_ms = stop->ended_ms;
-    health->due_ms = stop->ended_ms + pass->world->policy.check_every_ms;
+    health->due_ms = stop->ended_ms + health_interval_ms(pass->world);
     row_set_json(&health->checks, json_incref(stop->after));
     if (json_text_at(after, "host"))
         text_set(&health->host, json_text_at(after, "host"));
@@ -367,10 +378,10 @@ void health_visit(Pass *pass, Machine *machine, unsigned flags)
                               .image = machine->instance->image});
 }
 
-/* An idle cluster of thousands has one pass a second, which must get round its nodes in time. */
+/* An idle cluster of thousands has a pass every 2 s, which must get round its nodes in time. */
 static int routine_at_once(const World *world)
 {
-    int64_t needed = 2 * SECOND_MS * world->machines->len / MAX(world->policy.check_every_ms, 1);
+    int64_t needed = 3 * SECOND_MS * world->machines->len / health_interval_ms(world);
 
     return world->stops->len > 0 ? USUAL_ROUTINE_AT_ONCE
                                  : (int)CLAMP(needed, USUAL_ROUTINE_AT_ONCE, MOST_ROUTINE_AT_ONCE);

@@ -41,6 +41,8 @@ struct Health {
 extern const RowType HEALTH_ROW;
 
 void health_next(Pass *pass);
+/* Between checks of a node that nothing has happened to. */
+int64_t health_interval_ms(const World *world);
 
 /* Made if there is none. */
 Health *health_of(Pass *pass, const Machine *machine);

@@ -42,7 +42,7 @@ typedef enum { REPAIR_OFF, REPAIR_OBSERVE, REPAIR_AUTO } RepairMode;
 
 typedef struct {
     RepairMode mode;
-    int64_t check_every_ms;  /* 5m: between checks of a node that nothing has happened to */
+    int64_t check_every_ms;  /* -1 leaves it to health_interval_ms() */
     int64_t check_gap_ms;    /* 30s: the least between two, however many jobs fail */
     int64_t events_every_ms; /* 10s: between looks at a set's scheduled events; 0 for never */
     int64_t memory_ms;       /* 24h: for which a repair counts against its node */

@@ -254,7 +254,8 @@ static const Field CHECKS[] = {
 
 static const Field REPAIR[] = {
     {"mode", FIELD_CHOICE, AT(repair.mode), .choices = REPAIR_MODE_NAMES, .fallback = "observe"},
-    DURATION("check_every", AT(repair.check_every_ms), "5m", 100, 7 * DAY_MS),
+    {"check_every", FIELD_DURATION, AT(repair.check_every_ms), .fallback = "auto", .least = 100,
+     .most = 7 * DAY_MS, .or_word = "auto"},
     DURATION("check_gap", AT(repair.check_gap_ms), "30s", 0, HOUR_MS),
     DURATION("events_every", AT(repair.events_every_ms), "10s", 0, HOUR_MS),
     {"report", FIELD_FLAG, AT(repair.report), .fallback = "false"},
@@ -452,7 +453,7 @@ static const Field MANAGED_POOL[] = {
     {"size", FIELD_TEXT, IN_POOL(managed.recipe.size), &FORM_SIZE, .required = true},
     NODE_COUNTS(IN_POOL(counts)),
     {"idle_time", FIELD_DURATION, IN_POOL(managed.scale.idle_ms), .fallback = "5m",
-     .most = 365 * DAY_MS, .may_be_never = true},
+     .most = 365 * DAY_MS, .or_word = "never"},
     {"keep_alive", FIELD_TEXTS, IN_POOL(keep_alive), &FORM_NODES},
     {"retired", FIELD_TEXTS, IN_POOL(retired), &FORM_NODES},
     {"default", FIELD_FLAG, IN_POOL(managed.is_default), .fallback = "false"},

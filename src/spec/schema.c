@@ -218,12 +218,12 @@ static bool read_duration(const Field *field, const Value *value, const char *ke
 {
     g_autofree char *least = duration_format(field->least);
     g_autofree char *most = duration_format(field->most);
-    g_autofree char *remedy =
-        g_strdup_printf("Give a number and a unit, from %s to %s%s; the default is %s.", least,
-                        most, field->may_be_never ? ", or never" : "", field->fallback);
+    g_autofree char *remedy = g_strdup_printf(
+        "Give a number and a unit, from %s to %s%s%s; the default is %s.", least, most,
+        field->or_word ? ", or " : "", field->or_word ? field->or_word : "", field->fallback);
     g_autofree char *typed = g_strstrip(g_ascii_strdown(value->text, -1));
 
-    if (field->may_be_never && text_equal(typed, "never")) {
+    if (text_equal(typed, field->or_word)) {
         *slot = -1;
         return true;
     }
@@ -498,7 +498,7 @@ static char *spell_duration(int64_t duration_ms)
         int64_t ms;
         const char *name;
     } UNITS[] = {{DAY_MS, "d"}, {HOUR_MS, "h"}, {MINUTE_MS, "m"}, {SECOND_MS, "s"}, {1, "ms"}};
-    GString *text = g_string_new(duration_ms < 0 ? "never" : duration_ms == 0 ? "0s" : "");
+    GString *text = g_string_new(duration_ms == 0 ? "0s" : "");
 
     for (size_t i = 0; duration_ms > 0 && i < G_N_ELEMENTS(UNITS); i++) {
         if (duration_ms >= UNITS[i].ms)
@@ -525,7 +525,7 @@ static char *spell(const Field *field, const Value *value)
     case FIELD_NUMBER:
         return g_strdup_printf("%d", slot.number);
     case FIELD_DURATION:
-        return spell_duration(slot.duration_ms);
+        return slot.duration_ms < 0 ? g_strdup(field->or_word) : spell_duration(slot.duration_ms);
     case FIELD_BUDGET:
         return budget_format(slot.budget);
     case FIELD_CHOICE:

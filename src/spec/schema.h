@@ -46,7 +46,7 @@ struct Field {
     size_t size;
     const TableForm *table;
     const char *into;
-    bool may_be_never; /* a duration, which is then -1 */
+    const char *or_word; /* that may stand for a duration, which is then -1 */
 };
 
 /* The target starts zeroed, and needs schema_clear() even after a failure. */

@@ -319,6 +319,25 @@ static void test_any_trouble(void)
     }
 }
 
+static void test_interval(void)
+{
+    static const struct {
+        int machines;
+        int64_t set_ms, used_ms;
+    } cases[] = {{0, -1, 5 * MINUTE_MS},
+                 {1200, -1, 5 * MINUTE_MS},
+                 {4800, -1, 20 * MINUTE_MS},
+                 {4800, MINUTE_MS, MINUTE_MS}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) machines = g_ptr_array_new();
+        World world = {.machines = machines, .policy.check_every_ms = cases[i].set_ms};
+
+        g_ptr_array_set_size(machines, cases[i].machines);
+        g_assert_cmpint(health_interval_ms(&world), ==, cases[i].used_ms);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -336,6 +355,7 @@ int main(int argc, char **argv)
     g_test_add_func("/core/repair/requeues-once-through-crashes", test_requeue_through_crashes);
     g_test_add_func("/core/repair/a-failing-array-is-no-storm", test_no_storm);
     g_test_add_func("/core/repair/a-lemon-must-stand-out", test_lemon);
+    g_test_add_func("/core/repair/routine-checks-thin-out-unless-set", test_interval);
     g_test_add_func("/core/repair/no-trouble-breaks-a-safety-rule", test_any_trouble);
     return g_test_run();
 }

@@ -46,6 +46,7 @@ static void test_defaults(void)
     g_assert_cmpint(spec->azure.write_interval_ms, ==, 15000);
     g_assert_cmpint(spec->azure.poll_interval_ms, ==, 4000);
     g_assert_cmpint(spec->azure.request_timeout_ms, ==, 90000);
+    g_assert_cmpint(spec->repair.check_every_ms, ==, -1);
     g_assert_cmpint(spec->ssh.port, ==, 22);
     g_assert_cmpint(spec->ssh.fan_out, ==, 32);
     g_assert_cmpstr(pool->partition, ==, "hpc");
