@@ -147,7 +147,10 @@ const char *conf_value(const GPtrArray *settings, const char *key)
 /* Copies the text less the keys in `unwanted`, putting `line` where the first of them stood. */
 static char *replace(const char *text, const GPtrArray *unwanted, const char *line)
 {
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    /* A last line that ends with a backslash then takes an empty one, and not ours. */
+    g_autofree char *ended = g_strconcat(
+        text ? text : "", text && *text && !g_str_has_suffix(text, "\n") ? "\n" : "", NULL);
+    g_auto(GStrv) lines = g_strsplit(ended, "\n", -1);
     GString *result = g_string_new(NULL);
 
     for (int at = 0; lines[at] && (*lines[at] || lines[at + 1]);) {

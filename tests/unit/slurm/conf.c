@@ -225,7 +225,9 @@ static void test_editing_lines(void)
     g_autofree char *replaced = conf_with_line(text, "minjobage=5", NULL);
     g_autofree char *added = conf_with_line(NULL, "KillWait=9", NULL);
     g_autofree char *removed = conf_without_key(text, "MaxArraySize", NULL);
+    g_autofree char *after_backslash = conf_with_line("A=b\\", "KillWait=9", NULL);
 
+    g_assert_cmpstr(after_backslash, ==, "A=b\\\n\nKillWait=9\n");
     g_assert_cmpstr(replaced, ==, "# ours\nKillWait=2\nminjobage=5\nMaxArraySize=3 # why\n");
     g_assert_cmpstr(added, ==, "KillWait=9\n");
     g_assert_cmpstr(removed, ==, "# ours\nMinJobAge=1 KillWait=2\n");
