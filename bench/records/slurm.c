@@ -103,7 +103,9 @@ static void print_probes(const Table *table, const char *mark)
          i++) {
         const Probe *probe = &table->probes[i % table->most_probes];
 
-        if (time(NULL) - probe->time_s < PROBE_KEPT_S)
+        if (probe->pending)
+            printf("%d|PENDING|0|%s|Resources|(null)%s\n", FIRST_PROBE_ID + i, probe->name, mark);
+        else if (time(NULL) - probe->time_s < PROBE_KEPT_S)
             printf("%d|%s|%s|None|(null)%s\n", FIRST_PROBE_ID + i,
                    probe->passed ? "COMPLETED|0" : "FAILED|256", probe->name, mark);
     }
@@ -133,11 +135,24 @@ int run_sbatch(const Table *table, char **args)
 
     *probe = (Probe){.time_s = time(NULL), .passed = true};
     g_strlcpy(probe->name, name, sizeof probe->name);
-    for (Node **node = nodes; *node; node++)
+    for (Node **node = nodes; *node; node++) {
+        probe->pending |= (*node)->job != 0;
         probe->passed &= (*node)->on && !(*node)->drained && !(*node)->job;
+    }
     for (Node **node = nodes; *node; node++)
         (*node)->probed |= probe->passed;
     return 0;
+}
+
+int run_scancel(const Table *table, char **args)
+{
+    const char *name = option(args, "--name=");
+
+    for (int i = 0; name && i < table->most_probes; i++) {
+        if (strcmp(table->probes[i].name, name) == 0)
+            table->probes[i].pending = false;
+    }
+    return name ? 0 : refuse();
 }
 
 static Reservation *reservation_named(const Table *table, const char *name)

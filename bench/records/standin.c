@@ -29,8 +29,9 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     static const struct {
         const char *name;
         CommandFn *run;
-    } COMMANDS[] = {{"ssh", run_ssh},       {"scontrol", run_scontrol}, {"sinfo", run_sinfo},
-                    {"squeue", run_squeue}, {"sbatch", run_sbatch},     {"records-set", run_set}};
+    } COMMANDS[] = {{"ssh", run_ssh},        {"scontrol", run_scontrol}, {"sinfo", run_sinfo},
+                    {"squeue", run_squeue},  {"sbatch", run_sbatch},     {"scancel", run_scancel},
+                    {"records-set", run_set}};
     const char *folder = getenv("RECORDS");
 
     for (size_t i = 0; folder && i < G_N_ELEMENTS(COMMANDS); i++) {

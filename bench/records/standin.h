@@ -5,7 +5,7 @@
 
 typedef int CommandFn(const Table *table, char **args);
 
-CommandFn run_ssh, run_scontrol, run_sinfo, run_squeue, run_sbatch, run_set;
+CommandFn run_ssh, run_scontrol, run_sinfo, run_squeue, run_sbatch, run_scancel, run_set;
 
 /* What follows the prefix in the first argument that has it, or NULL. */
 const char *option(char **args, const char *prefix);

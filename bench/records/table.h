@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     char name[WORD];
     int64_t time_s;
-    bool passed;
+    bool passed, pending; /* behind a job, until it is cancelled */
 } Probe;
 
 typedef struct {

@@ -303,7 +303,7 @@ metric() {
     records up 4 off
     records stop
     sqlite3 "$PITCREW_HOME/state.db" "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 1000)
-        INSERT INTO events SELECT NULL, 'big', i, 'filler', NULL, 'a' || char(10, 10) || 'event: forged' || printf('%10000c', '.') FROM n"
+        INSERT INTO events SELECT NULL, 'big', $EPOCHSECONDS * 1000, 'filler', NULL, 'a' || char(10, 10) || 'event: forged' || printf('%10000c', '.') FROM n"
     records serve
     find_api
     exec {stalled}<>"/dev/tcp/127.0.0.1/${API##*:}"
