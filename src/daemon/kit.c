@@ -260,6 +260,12 @@ bool kits_name_is_known(const Cluster *cluster, const Machine *machine)
             clock_now_ms() - host->listed_ms >= PEER_PATIENCE_MS);
 }
 
+/* Its last failure still stands, until this attempt shows otherwise. */
+static bool is_trying_again(const Kits *kits, const KitHost *host)
+{
+    return host->failures > 0 && kit_state(kits, host) == SETUP_RUNNING;
+}
+
 /* Why it is not ready, or NULL. ERR_TRANSIENT while there is hope. */
 static Error *obstacle_of(const Kits *kits, const KitHost *host)
 {
@@ -277,6 +283,9 @@ static Error *obstacle_of(const Kits *kits, const KitHost *host)
     if (state == SETUP_FAILED)
         return error_new(host->failures < FAILURES_TO_GIVE_UP_ON ? ERR_TRANSIENT : ERR_FAILED,
                          failure->remedy, "its set-up failed: %s", failure->cause);
+    if (is_trying_again(kits, host))
+        return error_new(ERR_TRANSIENT, failure->remedy,
+                         "its set-up failed, and is being tried again: %s", failure->cause);
     if (state == SETUP_PASSED)
         return NULL;
     if (state == SETUP_RUNNING && host->stage)
@@ -368,7 +377,9 @@ static const char *state_for_people(const Kits *kits, const KitHost *host)
 {
     static const char *const NAMES[] = {"waiting", "waiting", "setting up", "failed", "ready"};
 
-    return host->absence ? "unreachable" : NAMES[kit_state(kits, host)];
+    if (host->absence)
+        return "unreachable";
+    return NAMES[is_trying_again(kits, host) ? SETUP_FAILED : kit_state(kits, host)];
 }
 
 json_t *kits_status(const Cluster *cluster)
