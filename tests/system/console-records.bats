@@ -1,23 +1,11 @@
 #!/usr/bin/env bats
 # The console in Chromium, on a cluster whose nodes are only records: see console.bats.
 # bats file_tags=once
-# shellcheck disable=SC2034  # the libraries read CLUSTER
 
 load lib/cluster
 load lib/api
 load lib/console
-
-CLUSTER=big
-
-records() {
-    "$BATS_TEST_DIRNAME/../../bench/records/cluster" "$@"
-}
-
-teardown() {
-    [[ ${BATS_TEST_COMPLETED-} ]] || tail -n 40 "$PITCREW_HOME/daemon.log"
-    records down
-    ! grep -A 40 -E 'Sanitizer|runtime error' "$PITCREW_HOME/daemon.log"
-}
+load lib/records
 
 only_watched() {
     as "$TOKEN" /metrics | sed -n 's/^pitcrew_only_watched{cluster="big"} //p'

@@ -1,21 +1,9 @@
 #!/usr/bin/env bats
 # The daemon's disk fills up, its database is damaged, and its state moves to another home.
-# shellcheck disable=SC2034  # the helpers read CLUSTER
 # bats file_tags=once
 
 load lib/cluster
-
-CLUSTER=big
-
-records() {
-    "$BATS_TEST_DIRNAME/../../bench/records/cluster" "$@"
-}
-
-teardown() {
-    [[ ${BATS_TEST_COMPLETED-} ]] || tail -n 40 "$PITCREW_HOME/daemon.log"
-    records down
-    ! grep -A 40 -E 'Sanitizer|runtime error' "$PITCREW_HOME/daemon.log"
-}
+load lib/records
 
 sql() {
     sqlite3 -cmd '.timeout 5000' "$PITCREW_HOME/state.db" "$1"
