@@ -207,11 +207,19 @@ host_network() {
     up --nodes 2
     on demo-hpc-2 systemctl restart slurmd
     on demo-scheduler srun -N 2 true
-    # A message about that job, answered by the new slurmd, would hide the reboot.
     eventually prints '2 idle' on demo-scheduler sinfo --noheader --format '%D %T'
+
+    # Slurm downs a rebooted node only if no ping reaches it before it registers, so its BootTime tells.
+    booted() {
+        on demo-scheduler env SLURM_TIME_FORMAT=%s scontrol show node "$1" | grep -oP 'BootTime=\K\d+'
+    }
+    has_booted_since() { (($(booted "$1") >= $2)); }
+    has_passed() { ((EPOCHSECONDS > $1)); }
+    mark=$(($(booted demo-hpc-1) + 3))
+    eventually has_passed $mark
+    run ! has_booted_since demo-hpc-1 $mark
     act demo-hpc-1 restart
-    eventually prints 'demo-hpc-1 Node unexpectedly rebooted' \
-        on demo-scheduler sinfo --noheader --list-reasons --format '%N %E'
+    eventually has_booted_since demo-hpc-1 $mark
 }
 
 @test "the history counts the job steps that a stop killed" {
