@@ -2,12 +2,12 @@
 # The API over TCP: a daemon alone, or with a cluster whose nodes are only records.
 # bats file_tags=once
 # shellcheck disable=SC2030,SC2031  # each test has its own variables
-# shellcheck disable=SC2034  # the libraries read CLUSTER
 
 load lib/cluster
 load lib/api
+load lib/records
 
-CLUSTER=big
+export RECORDS_TIMING='slurm_poll: 200ms, guest_poll: 200ms, closure_settle: 0'
 ROOT=$BATS_TEST_DIRNAME/../..
 
 teardown() {
@@ -15,10 +15,6 @@ teardown() {
     stop_serving
     [[ ${BATS_TEST_COMPLETED-} ]] || tail -n 40 "$PITCREW_HOME/daemon.log"
     ! grep -sA 40 -E 'Sanitizer|runtime error' "$PITCREW_HOME"/*.log
-}
-
-records() {
-    RECORDS_TIMING=${TIMING:-'slurm_poll: 200ms, guest_poll: 200ms, closure_settle: 0'} "$ROOT/bench/records/cluster" "$@"
 }
 
 up_with_records() {
@@ -279,7 +275,7 @@ metric() {
 }
 
 @test "while somebody watches, a drain in Slurm is seen without waiting for a poll" {
-    TIMING='slurm_poll: 10m, idle_poll: 10m' records up 4 off
+    RECORDS_TIMING='slurm_poll: 10m, idle_poll: 10m' records up 4 off
     find_api
     pitcrew status big >/dev/null
     listen "$TOKEN" "$BATS_TEST_TMPDIR/stream"
